@@ -1,0 +1,60 @@
+"""Numbers, arrays and layouts as a person would say them."""
+
+from typing import Any
+
+import numpy as np
+
+from .dtypes import Array, bits_of, is_float, name_of
+from .layout import Layout
+
+
+def number(value: Any) -> str:
+    """The shortest text that tells a scalar from its neighbours in its own type."""
+    if isinstance(value, np.generic) and name_of(value.dtype) == "bfloat16":
+        return str(np.float32(value.item()))
+    return str(value)
+
+
+def commonest(x: Array) -> tuple[Any, Array]:
+    """The most frequent value of a non-empty array, and the flat positions of all others."""
+    bits = bits_of(x.ravel())
+    values, counts = np.unique(bits, return_counts=True)
+    fill = values[np.argmax(counts)]
+    return fill.view(x.dtype), np.flatnonzero(bits != fill)
+
+
+def subscript(position: int, shape: tuple[int, ...]) -> str:
+    return "[" + (", ".join(map(str, np.unravel_index(position, shape))) or "()") + "]"
+
+
+def element(value: Any) -> str:
+    negative_nan = is_float(value.dtype) and value != value and np.signbit(value)
+    return "-nan" if negative_nan else number(value)
+
+
+def nested(x: Any, spell: Any = element) -> str:
+    if not x.ndim:
+        return str(spell(x[()]))
+    return "[" + ", ".join(nested(part, spell) for part in x) + "]"
+
+
+def array(x: Array, name: str = "x") -> str:
+    """Such as `float32[4096], all 1.0 except x[0] = nan`."""
+    head = f"{x.dtype}[{', '.join(map(str, x.shape))}]"
+    if not x.size:
+        return head
+    if x.size <= 8:
+        return f"{head} = {nested(x)}"
+    fill, others = commonest(x)
+    if len(others) > 6:
+        return f"{head}, starting {', '.join(map(element, x.flat[:5]))}"
+    listed = [f"{name}{subscript(i, x.shape)} = {element(x.flat[i])}" for i in others]
+    return f"{head}, all {element(fill)}" + (f" except {', '.join(listed)}" if listed else "")
+
+
+def layout(where: Layout) -> list[str]:
+    """Whatever is not plain about a layout."""
+    said = [] if where.strides is None else [f"strides {where.strides} in elements"]
+    if where.offset:
+        said.append(f"a start {where.offset} past an aligned element")
+    return said if where.writeable else [*said, "a read-only array"]
