@@ -10,10 +10,10 @@ if TYPE_CHECKING:
     from . import strategies as strategies
     from .adapters import Adapter as Adapter
     from .adapters import chained as chained
+    from .api import UndecidedWarning as UndecidedWarning
     from .api import assert_reduction as assert_reduction
     from .api import check as check
     from .api import replay as replay
-    from .api import UndecidedWarning as UndecidedWarning
     from .axes import backward_shape as backward_shape
     from .axes import normalize_axes as normalize_axes
     from .axes import output_shape as output_shape
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from .casefile import save_case as save_case
     from .contract import Contract as Contract
     from .corpus import seeds as seeds
+    from .corpus import with_seeds as with_seeds
     from .errors import UsageError as UsageError
     from .ops import Op as Op
     from .pytest_checks import parametrize_with_checks as parametrize_with_checks
@@ -57,6 +58,7 @@ _HOMES = {
     "save_case": "casefile",
     "seeds": "corpus",
     "strategies": "strategies",
+    "with_seeds": "corpus",
 }
 __all__ = list(_HOMES)
 

@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike
 
 from .case import Case
 from .dtypes import (
+    DTYPES,
     FLOAT32,
     FORMATS,
     DType,
@@ -268,3 +269,20 @@ class Terms:
             and self.allows_layout(case.layout)
             and (case.in_range or self.bad_axis == "raise")
         )
+
+
+def pairs(
+    contract: Contract, ops: Any = None, dtypes: Any = None, among: Iterable[Op] = Op
+) -> list[tuple[Op, str]]:
+    """Each op and dtype's name that the contract covers, narrowed to `ops` and `dtypes`."""
+    wanted_ops = list(Op if ops is None else map(Op, as_list(ops)))
+    wanted_dtypes = DTYPES if dtypes is None else list(map(dtype_name, as_list(dtypes)))
+    covered = list(among if contract.ops is None else contract.ops)
+    return [
+        (op, dtype)
+        for op in Op
+        if op in covered and op in wanted_ops
+        for dtype in TRAITS[op].dtypes
+        if dtype in wanted_dtypes
+        if (listed := contract.setting("dtypes", op, dtype)) is None or dtype in listed
+    ]

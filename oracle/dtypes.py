@@ -56,8 +56,8 @@ FORMATS = {
     for each in (
         Format("float64", 53, 1023),
         Format("float32", 24, 127),
-        Format("tf32", 11, 127, truncates=True),  # matrix units may just drop the low bits
         Format("float16", 11, 15),
+        Format("tf32", 11, 127, truncates=True),  # matrix units may just drop the low bits
         Format("bfloat16", 8, 127),
     )
 }

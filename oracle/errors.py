@@ -1,5 +1,6 @@
 """The error for anything a user asked that cannot be done."""
 
+import re
 from collections.abc import Iterable
 
 
@@ -15,3 +16,8 @@ def summary(error: BaseException) -> str:
     """Someone else's exception on one line of bounded length."""
     message = " ".join(str(error).split())
     return f"{type(error).__name__}: {message}".removesuffix(": ")[:400]
+
+
+def printable(text: str) -> str:
+    """Someone else's text must not move the cursor, recolour the terminal or fail to encode."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", lambda m: ascii(m[0])[1:-1], text)

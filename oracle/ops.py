@@ -49,6 +49,7 @@ class Traits:
     aliases: tuple[str, ...] = ()  # names that a module may also use for elementwise functions
     dtypes: tuple[str, ...] = DTYPES
     defined_when_empty: bool = True
+    partials: Op | None = None  # the op that combines partial results, if not this one
 
     @property
     def functions(self) -> tuple[str, ...]:
@@ -68,6 +69,7 @@ TRAITS = {
         "sum_of_squares",
         others=("sum_squares", "sum_square", "sumsq", "sum_sq", "square_sum"),
         aliases=("square_add",),
+        partials=Op.ADD,
     ),
     Op.LOG_ADD: Traits(
         "arithmetic",

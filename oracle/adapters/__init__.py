@@ -1,0 +1,7 @@
+"""Who is tested: the adapter protocol, every form of target, and the built-in libraries."""
+
+from .chain import chained
+from .protocol import Adapter, Source
+from .targets import BUILT_IN, Target, resolve
+
+__all__ = ["BUILT_IN", "Adapter", "Source", "Target", "chained", "resolve"]

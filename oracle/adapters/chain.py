@@ -1,0 +1,87 @@
+"""Any axes from a back end that reduces one axis at a time."""
+
+from typing import Any
+
+import numpy as np
+
+from ..case import Case
+from ..contract import Terms, pairs
+from ..dtypes import Array, DType, as_dtype, format_of, is_float
+from ..judge import as_output
+from ..ops import TRAITS, Op
+from .protocol import Adapter
+from .targets import resolve
+
+
+class _MisshapenError(Exception):
+    """A step returned the wrong shape, which the final reshape would hide."""
+
+
+class Chain:
+    def __init__(self, target: Any) -> None:
+        self._inner = resolve(target)
+        self._takes: dict[tuple[Op, DType], bool] = {}
+        self.name = f"chained-{self._inner.name}"
+        self.ops, self.known = self._inner.ops, self._inner.known
+        self.compiles_per_shape = self._inner.few_shapes
+        own = self._inner.contract
+        # Reducing nothing takes an extra axis of length 1, which a fixed rank has no room for.
+        axes = "any" if own.ranks is None else "nonempty"
+        self.contract = own.replace(axes=axes, keepdims=True, bad_axis="unspecified")
+
+    def reduce(self, case: Case) -> Any:
+        op, x, axes = case.op, case.x, case.axes
+        terms = self._inner.contract.terms(op, x.dtype)
+        if not axes:
+            x, axes = x[..., None], (x.ndim,)
+        if len(axes) == 1:
+            return self._step(op, x, axes[0]).reshape(case.output_shape)
+        carried = _carried(terms)
+        first = carried if terms.floating and is_float(carried) else x.dtype
+        later = TRAITS[op].partials or op
+        if not (self._can(op, first) and self._can(later, carried)):
+            # With no way to combine partial results rightly, lay the terms along one axis.
+            rows = case.rows().reshape((1,) * (x.ndim - 2) + (case.outputs, case.length))
+            return self._step(op, np.ascontiguousarray(rows), x.ndim - 1).reshape(case.output_shape)
+        x = self._step(op, x.astype(first, copy=False), axes[-1])
+        for axis in reversed(axes[:-1]):
+            x = self._step(later, x, axis)
+        return x.astype(terms.result if x.dtype == carried else x.dtype).reshape(case.output_shape)
+
+    def _step(self, op: Op, x: Array, axis: int) -> Array:
+        """Reduce one axis and keep it, with the arguments that the back end takes."""
+        terms = self._inner.contract.terms(op, x.dtype)
+        at = x.ndim - 1 if terms.axes == "last" else axis
+        moved = np.moveaxis(x, axis, at)
+        if terms.layouts == "contiguous":
+            moved = np.ascontiguousarray(moved)
+        case = Case(op, moved, at, terms.keepdims)
+        result = as_output(self._inner.adapter.reduce(case), terms.result)
+        if result.shape != case.output_shape:
+            raise _MisshapenError(f"axis {at} of shape {moved.shape} gave shape {result.shape}")
+        return np.moveaxis(result if case.keepdims else np.expand_dims(result, at), at, axis)
+
+    def _can(self, op: Op, dtype: DType) -> bool:
+        if (op, dtype) not in self._takes:
+            contract = self._inner.contract
+            self._takes[op, dtype] = bool(pairs(contract, op, dtype, self.ops))
+            rank = max(contract.terms(op, dtype).ranks or [2])
+            try:
+                if self._takes[op, dtype]:
+                    self._step(op, np.ones((2,) * rank, dtype), rank - 1)
+            except Exception:
+                self._takes[op, dtype] = False
+        return self._takes[op, dtype]
+
+
+def _carried(terms: Terms) -> DType:
+    """The type of partial results: rounding them to a narrower one would be a fault."""
+    rounds = TRAITS[terms.op].family == "arithmetic" and is_float(terms.result)
+    if not rounds or format_of(terms.result).holds(terms.working):
+        return terms.result
+    return as_dtype("float64" if terms.working.name == "float64" else "float32")
+
+
+def chained(target: Any) -> Adapter:
+    """An adapter that lowers any axes to a chain of single-axis calls on `target`, as compilers do."""
+    return Chain(target)

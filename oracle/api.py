@@ -1,0 +1,105 @@
+"""The Python doors: check a target, replay case files, assert one result."""
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import ArrayLike, DTypeLike
+
+from .adapters import Target, resolve
+from .axes import AxisLike
+from .case import Case
+from .casefile import load_calls
+from .contract import Contract
+from .judge import judge
+from .layout import PLAIN
+from .ops import OpLike
+from .report import Report, describe
+from .search import Check, Finding, Known, Options, Session, checks_for, choose_seed
+
+
+class UndecidedWarning(UserWarning):
+    """Rounding could explain nearly any result, so the assertion proved nothing."""
+
+
+def wants_gradients(asked: bool | None, target: Target) -> bool:
+    """An adapter passed as an object is checked in full; a named target, only on request."""
+    return target.spec is None and hasattr(target.adapter, "gradient") if asked is None else asked
+
+
+def check(
+    target: Any,
+    *,
+    ops: Iterable[OpLike] | OpLike | None = None,
+    dtypes: Iterable[DTypeLike] | DTypeLike = None,
+    contract: Contract | Mapping[str, Any] | None = None,
+    known: Iterable[Known] = (),
+    seed: int | None = None,
+    effort: str = "default",
+    minimize: bool = True,
+    fail_fast: bool = False,
+    gradients: bool | None = None,
+    store: str | os.PathLike[str] | None = None,
+) -> Report:
+    """Check a target's reductions, in this process.
+
+    `target` is an adapter, a module, a mapping of op names to functions, or a string that names
+    one. With `store`, findings are saved in that folder, and what is there is replayed first.
+    """
+    ops = list(ops) if isinstance(ops, Iterable) and not isinstance(ops, str) else ops
+    folder = None if store is None else Path(store)
+    options = Options(choose_seed(seed), effort, minimize, fail_fast, folder)
+    resolved = resolve(target, contract, known, ops=ops)
+    report = Report(resolved.name, options.seed)
+    for each in checks_for(resolved, ops, dtypes, wants_gradients(gradients, resolved)):
+        report.results.append(Session(resolved, each, options).run())
+        if fail_fast and report.findings:
+            break
+    return report
+
+
+def replay(
+    target: Any,
+    *paths: str | os.PathLike[str],
+    contract: Contract | Mapping[str, Any] | None = None,
+    known: Iterable[Known] = (),
+) -> Report:
+    """Run saved case files on a target, exactly as they are, in this process."""
+    saved = [load_calls(path) for path in paths]
+    resolved = resolve(target, contract, known, ops=list({calls.case.op for calls in saved}))
+    options = Options(0, minimize=False)
+    results = [Session(resolved, Check.of(calls.case), options).replay(calls) for calls in saved]
+    return Report(resolved.name, None, results)
+
+
+def assert_reduction(
+    actual: Any,
+    op: OpLike,
+    x: ArrayLike,
+    axis: AxisLike = None,
+    keepdims: bool = False,
+    *,
+    contract: Contract | None = None,
+) -> None:
+    """Assert that some order of evaluation could give `actual`. There is no tolerance to choose.
+
+    Warns with `UndecidedWarning` when rounding leaves every output nearly unconstrained.
+    """
+    __tracebackhide__ = True
+    case = Case(op, x, axis, keepdims, layout=PLAIN)
+    verdict = judge(case, actual, (contract or _DEFAULT).terms(case.op, case.x.dtype))
+    if verdict.failure:
+        raise AssertionError(describe(Finding.of(case, verdict.failure)))
+    if verdict.undecided and not verdict.exact + verdict.bounded:
+        warnings.warn(
+            f"nothing could be decided about {case.op} of {case.length:,} terms of {case.x.dtype}: "
+            "rounding, overflow or the contract allows nearly any result. Use fewer terms, small "
+            "whole numbers, or a contract with a wider accumulator",
+            UndecidedWarning,
+            stacklevel=2,
+        )
+
+
+_DEFAULT = Contract()

@@ -1,0 +1,113 @@
+"""What the command line takes."""
+
+import argparse
+import math
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NoReturn
+
+from ..errors import UsageError
+
+_TARGET = "a built-in name such as numpy, pkg.mod, pkg.mod:attr or path/to/file.py"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message} (see {self.prog} --help)")
+
+
+def _positive(kind: Callable[[str], float]) -> Callable[[str], float]:
+    def positive_number(text: str) -> float:
+        if not 0 < kind(text) < math.inf:
+            raise ValueError
+        return kind(text)
+
+    return positive_number
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "--op": {
+        "action": "append",
+        "dest": "ops",
+        "metavar": "OP",
+        "help": "only this op; repeatable",
+    },
+    "--dtype": {
+        "action": "append",
+        "dest": "dtypes",
+        "metavar": "D",
+        "help": "only this dtype; repeatable",
+    },
+    "--seed": {"type": int, "metavar": "N", "help": "repeat an earlier run (default: a new seed)"},
+    "--effort": {
+        "choices": ("quick", "default", "thorough"),
+        "default": "default",
+        "help": "how far to search",
+    },
+    "--contract": {
+        "action": "append",
+        "default": [],
+        "dest": "settings",
+        "metavar": "KEY=VALUE",
+        "help": "amend the contract, such as nan=ignore or sum.accumulator=native; repeatable",
+    },
+    "--gradients": {"action": "store_true", "help": "also check the adapter's gradient method"},
+    "--jobs": {
+        "type": _positive(int),
+        "default": _cores(),
+        "metavar": "N",
+        "help": "worker processes (default: the cores)",
+    },
+    "--timeout": {
+        "type": _positive(float),
+        "default": 60.0,
+        "metavar": "S",
+        "help": "seconds after which one call has hung (default: 60)",
+    },
+    "-x": {"action": "store_true", "dest": "fail_fast", "help": "stop at the first finding"},
+    "--store": {
+        "type": Path,
+        "default": Path(".oracle"),
+        "metavar": "DIR",
+        "help": "where findings are saved and replayed from (default: .oracle)",
+    },
+    "--json": {"type": Path, "metavar": "FILE", "help": "also write the report as JSON"},
+}
+
+
+def parser() -> argparse.ArgumentParser:
+    top = _Parser(prog="oracle", description="Tells you whether your array reductions are right.")
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(home: str, name: str, summary: str, *options: str) -> argparse.ArgumentParser:
+        """`home` is the module of this package with the function `name`."""
+        made = commands.add_parser(name, help=summary, description=summary)
+        made.set_defaults(home=home)
+        for option in options:
+            made.add_argument(option, **_OPTIONS[option])
+        return made
+
+    check = command("targets", "check", "search a target for faults", *_OPTIONS)
+    check.add_argument("target", metavar="TARGET", help=_TARGET)
+
+    options = "--contract", "--timeout", "--json"
+    replay = command("targets", "replay", "run saved case files on a target", *options)
+    replay.add_argument("target", metavar="TARGET", help=_TARGET)
+    replay.add_argument("files", metavar="CASE_FILE", nargs="+", type=Path)
+
+    choice = "--op", "--dtype", "--seed", "--effort", "--contract"
+    export = command("vectors", "export", "write cases for a program in another language", *choice)
+    export.add_argument("folder", metavar="DIR", type=Path)
+
+    verify = command("vectors", "verify", "judge that program's outputs", "--contract", "--json")
+    verify.add_argument("folder", metavar="DIR", type=Path)
+
+    search = "--seed", "--effort", "-x", "--store", "--json"
+    rewrite = command("rewrite", "rewrite", "search an ONNX pass for faults", *search)
+    rewrite.add_argument("target", metavar="PASS", help="pkg.mod:fn or path/to/file.py:fn")
+    return top

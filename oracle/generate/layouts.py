@@ -1,0 +1,57 @@
+"""The ways in which real arrays lie in memory."""
+
+import random
+
+from ..axes import Shape
+from ..layout import PLAIN, Layout, strides_for
+
+LAYOUTS = (
+    "contiguous",
+    "offset",
+    "read-only",
+    "transposed",
+    "permuted",
+    "stepped",
+    "padded",
+    "reversed",
+    "flipped",
+    "broadcast",
+    "tangled",
+)
+
+
+def layout_named(name: str, shape: Shape, rng: random.Random) -> Layout:
+    """A layout of the named kind for `shape`."""
+    if name == "offset":
+        return Layout(offset=rng.choice((1, 3, 5, 7)))
+    if name == "read-only":
+        return Layout(writeable=False)
+    if name == "contiguous" or not shape or 0 in shape:
+        return PLAIN
+    axes = list(range(len(shape)))
+    long = [i for i in axes if shape[i] > 1] or axes
+    shuffled, some = rng.sample(axes, len(axes)), rng.sample(long, rng.randint(1, len(long)))
+    match name:
+        case "transposed":
+            strides = strides_for(shape, order=axes[::-1])
+        case "permuted":
+            strides = strides_for(
+                shape, order=shuffled if shuffled != axes else axes[1:] + axes[:1]
+            )
+        case "stepped":
+            strides = strides_for(shape, gaps={axes[-1]: rng.randint(1, 2)})
+        case "padded":  # slices of a larger array, whose innermost stride is still 1
+            strides = strides_for(shape, gaps={i: rng.randint(1, 9) for i in axes[:-1]})
+        case "reversed":
+            strides = strides_for(shape, backward=axes)
+        case "flipped":
+            strides = strides_for(shape, backward=[rng.choice(long)])
+        case "broadcast":
+            strides = strides_for(shape, broadcast=[rng.choice(long)])
+        case _:
+            strides = strides_for(shape, order=shuffled, gaps={rng.choice(long): 1}, backward=some)
+    return Layout(
+        None if strides == strides_for(shape) else strides,
+        offset=rng.randrange(4) if name == "tangled" else 0,
+        writeable=name != "broadcast",
+    )

@@ -1,0 +1,148 @@
+"""What a gradient may be. Each element has its own accepted set, derived as for the values."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from ..contract import Terms
+from ..dtypes import FLOAT64, Array
+from ..ops import Op
+from .accepted import INFLATION, Accepted
+from .logs import log_add
+from .products import factors
+
+Rule = Callable[[Array, Array, Terms, int], Accepted]
+"""Takes float64 rows and a column of upstream values. Its arrays broadcast over the rows."""
+
+
+def _limits(terms: Terms) -> tuple[float, float, float]:
+    """The unit, least normal and largest value of a backward pass, which stores elements."""
+    formats = terms.working, terms.element
+    return (
+        max(each.unit for each in formats) * INFLATION,
+        max(each.smallest_normal for each in formats),
+        min(each.largest for each in formats),
+    )
+
+
+def _underflow(terms: Terms) -> float:
+    return max(terms.floor, terms.element.smallest)
+
+
+def _rounded(value: Array, roundings: Array | float, terms: Terms) -> Accepted:
+    u, _, _ = _limits(terms)
+    relative = np.expm1(np.asarray(roundings) * math.log1p(u))
+    return Accepted(value, relative=relative, radius=np.full((1, 1), 2 * _underflow(terms)))
+
+
+def _add(rows: Array, upstream: Array, terms: Terms, depth: int) -> Accepted:
+    if terms.narrowing or terms.flushes:
+        return _rounded(upstream, terms.narrowing, terms)
+    return Accepted(upstream)
+
+
+def _mean(rows: Array, upstream: Array, terms: Terms, depth: int) -> Accepted:
+    # For each axis the count, its reciprocal and the product are rounded.
+    a = _rounded(upstream / rows.shape[1], 3 * max(depth, 1) + terms.narrowing, terms)
+    a.radius = (max(depth, 1) + abs(upstream)) * _underflow(terms)
+    a.doubt = FLOAT64.unit * abs(a.value)
+    return a
+
+
+def _square_add(rows: Array, upstream: Array, terms: Terms, depth: int) -> Accepted:
+    a = _rounded(2 * (rows * upstream), 1 + 2 * terms.narrowing, terms)
+    a.doubt = FLOAT64.unit * abs(a.value) * (terms.element is FLOAT64)
+    _, normal, largest = _limits(terms)
+    peak = np.maximum(abs(a.value), 2 * np.maximum(abs(rows), abs(upstream)))
+    a.anything = (peak > largest / 2) | ((abs(rows) < normal) & (rows != 0))
+    return a
+
+
+def _log_add(rows: Array, upstream: Array, terms: Terms, depth: int) -> Accepted:
+    """exp(x - y), with `y` stored as an element: an error in the exponent becomes a factor."""
+    u, _, _ = _limits(terms)
+    forward = log_add(rows, terms, depth)
+    assert forward.radius is not None
+    y, peak = forward.value[:, None], rows.max(1, keepdims=True)
+    gaps = np.maximum(rows - peak, -1600)
+    weights = np.exp(gaps)
+    error = forward.radius[:, None] + u * (abs(y) + abs(y - peak) + 2 * abs(gaps) + 8)
+    a = Accepted(upstream * weights / weights.sum(1, keepdims=True))
+    a.relative = np.expm1(np.minimum(error, 700))
+    a.radius = (2 + abs(upstream)) * _underflow(terms) * (1 + a.relative)
+    a.doubt = FLOAT64.unit * (rows.shape[1] * (weights > 0).mean() + 4 - gaps) * abs(a.value)
+    a.undecided = a.relative > 0.5
+    a.anything = ~np.isfinite(y) | (error > 1)
+    return a
+
+
+def _multiply(rows: Array, upstream: Array, terms: Terms, depth: int) -> Accepted:
+    """The product of the other terms, whether by two scans or by dividing the whole."""
+    _, normal, largest = _limits(terms)
+    zero = rows == 0
+    ordinary = np.where(zero, 1, rows)
+    f = factors(ordinary, 53)
+    whole = np.ldexp(f.fraction * (1 + f.correction), np.clip(f.exponent, -4000, 4000).astype(int))
+    alive = zero.sum(1, keepdims=True) == zero
+    roundings = (f.rough[:, None] + 2 * max(depth, 1)) * (1 + terms.narrowing)
+    a = _rounded(upstream * (whole[:, None] / ordinary) * alive, roundings, terms)
+    assert a.relative is not None
+    a.doubt = FLOAT64.unit * abs(a.value) * np.minimum(f.rough[:, None], 3)
+    reach = (f.up - f.down)[:, None] + abs(np.log2(abs(upstream) + (upstream == 0))) + 2
+    a.anything = (reach > min(math.log2(largest), -math.log2(normal))) | (f.special[:, None] != 1)
+    a.undecided = (a.relative > 0.5) & alive
+    return a
+
+
+def _shares(ufunc: np.ufunc, rows: Array, upstream: Array, terms: Terms, depth: int) -> Accepted:
+    """Nothing for a loser. For a tied winner, between nothing and all; `unfair` adds them up."""
+    u, normal, _ = _limits(terms)
+    winner = ufunc.reduce(rows, 1, keepdims=True)
+    tied = rows == winner
+    ties = tied.sum(1, keepdims=True)
+    a = Accepted(upstream * tied / ties, sign=np.sign(upstream))
+    a.radius = abs(upstream) * tied * (ties > 1) * (1 - 1 / ties + 4 * u)
+    a.anything = np.isnan(winner) | (terms.flushes & (abs(winner) < normal))
+    return a
+
+
+_RULES: dict[Op, Rule] = {
+    Op.ADD: _add,
+    Op.SQUARE_ADD: _square_add,
+    Op.LOG_ADD: _log_add,
+    Op.MUL: _multiply,
+    Op.MIN: partial(_shares, np.minimum),
+    Op.MAX: partial(_shares, np.maximum),
+    Op.MEAN: _mean,
+}
+
+
+def accepted_gradient(rows: Array, upstream: Array, terms: Terms, depth: int) -> Accepted:
+    """The accepted sets of the gradient's elements, row after row."""
+    column = upstream.astype(np.float64).reshape(-1, 1)
+    a = _RULES[terms.op](rows.astype(np.float64), column, terms, depth)
+    # Libraries differ on the gradient of what is not finite, and no specification settles it.
+    unsettled = ~np.isfinite(a.value) | ~np.isfinite(column)
+    a.anything = unsettled if a.anything is None else a.anything | unsettled
+    for name in Accepted.__slots__:
+        if (each := getattr(a, name)) is not None:
+            setattr(a, name, np.broadcast_to(each, rows.shape).ravel())
+    return a
+
+
+def unfair(got: Array, upstream: Array, a: Accepted, terms: Terms, depth: int) -> Array:
+    """For MIN and MAX, which rows of the gradient do not add up to their upstream."""
+    if terms.op not in (Op.MIN, Op.MAX):
+        return np.zeros(len(got), bool)
+    assert a.anything is not None
+    u, _, _ = _limits(terms)
+    whole = upstream.astype(np.float64).ravel()
+    ties = np.count_nonzero(a.value.reshape(got.shape), 1)
+    # Each share is rounded, as are the count of ties and our own sum.
+    error = abs(whole) * (3 * max(depth, 1) * u + ties * FLOAT64.unit)
+    error += ties * (1 + abs(whole)) * _underflow(terms)
+    settled = ~a.anything.reshape(got.shape).any(1)
+    wrong: Array = settled & (abs(got.astype(np.float64).sum(1) - whole) > error)
+    return wrong

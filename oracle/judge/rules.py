@@ -1,0 +1,50 @@
+"""Which rule judges which op."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from ..contract import Terms
+from ..dtypes import Array, is_float
+from ..ops import TRAITS, Op, identity
+from . import integers, logs, products, selections, sums
+from .accepted import Accepted
+
+Rule = Callable[[Array, Terms, int], Accepted]
+"""From one row of terms for each output, and the number of reduced axes, to the accepted sets."""
+
+_EXACT: dict[Op, Rule] = {
+    Op.ADD: integers.add,
+    Op.SQUARE_ADD: integers.square_add,
+    Op.MUL: integers.multiply,
+    Op.MIN: partial(selections.select, np.minimum),
+    Op.MAX: partial(selections.select, np.maximum),
+    Op.AND: partial(selections.truth, np.logical_and),
+    Op.OR: partial(selections.truth, np.logical_or),
+}
+_ROUNDING: dict[Op, Rule] = {
+    Op.ADD: sums.add,
+    Op.SQUARE_ADD: sums.square_add,
+    Op.LOG_ADD: logs.log_add,
+    Op.MUL: products.multiply,
+    Op.MEAN: sums.mean,
+}
+
+
+def accepted_for(rows: Array, terms: Terms, depth: int) -> Accepted:
+    op = terms.op
+    if not rows.shape[1]:
+        start = np.nan if op is Op.MEAN else identity(op, terms.dtype)
+        a = Accepted(np.full(len(rows), start))
+        if terms.empty == "unspecified" and not TRAITS[op].defined_when_empty:
+            a.anything = np.ones(len(rows), bool)
+        return a
+    if op not in _ROUNDING or not is_float(terms.result):
+        return _EXACT[op](rows, terms, depth)
+    if terms.floating:
+        return _ROUNDING[op](rows, terms, depth)
+    rows = rows.astype(np.float64)  # as NumPy reads integers whose result is a float
+    a = _ROUNDING[op](rows, terms, depth)
+    a.rows = rows
+    return a

@@ -1,0 +1,47 @@
+"""MIN, MAX, AND and OR, which never round."""
+
+from typing import Any
+
+import numpy as np
+
+from ..contract import Terms
+from ..dtypes import Array, bits_of, is_float
+from ..ops import identity
+from .accepted import Accepted
+from .tiles import fold
+
+
+def extreme(ufunc: np.ufunc, rows: Array, start: Any) -> Array:
+    slow = rows.itemsize == 2 and is_float(rows.dtype)
+    return fold(ufunc, rows, start, np.float64 if slow else rows.dtype)
+
+
+def select(ufunc: np.ufunc, rows: Array, terms: Terms, depth: int) -> Accepted:
+    start = identity(terms.op, terms.dtype)
+    a = Accepted(extreme(ufunc, rows, start))
+    if not terms.floating:
+        return a
+    if terms.nan == "unspecified":
+        a.anything = np.isnan(a.value)
+    elif terms.nan == "ignore" and np.isnan(a.value).any():
+        # With nothing but NaN, some give NaN and others the value they started from.
+        missing = np.isnan(rows)
+        a.rows, a.nan = np.where(missing, start, rows), missing.all(1)
+        a.value = extreme(ufunc, a.rows, start)
+    if terms.flushes:
+        # Hardware that reads subnormals as zero finds them all equal, and may return any.
+        a.value = a.value.astype(np.float64)
+        a.radius = np.where(abs(a.value) < terms.floor, 2 * terms.floor, 0)
+    return a
+
+
+def truth(ufunc: np.ufunc, rows: Array, terms: Terms, depth: int) -> Accepted:
+    start = ufunc.identity
+    if not terms.floating:
+        return Accepted(fold(ufunc, rows if rows.dtype == bool else rows != 0, start, bool))
+    magnitudes = bits_of(rows) << 1  # without the sign, and fast for the 16-bit types too
+    a = Accepted(fold(ufunc, magnitudes != 0, start, bool))
+    if terms.flushes:
+        normal = bits_of(np.array(terms.element.smallest_normal, rows.dtype)) << 1
+        a.anything = a.value != fold(ufunc, magnitudes >= normal, start, bool)
+    return a

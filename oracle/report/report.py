@@ -1,0 +1,108 @@
+"""What a run found."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from numpy.typing import DTypeLike
+
+from ..dtypes import dtype_name
+from ..ops import Op, OpLike
+from ..search import Check, Finding, Result
+from ..wording import number
+from . import text
+
+
+@dataclass(repr=False)
+class Report:
+    """One `Result` for each op and dtype. `report["sum", "float32"]` looks one up."""
+
+    target: str
+    seed: int | None = None
+    results: list[Result] = field(default_factory=list)
+    finished: bool = True  # False after Ctrl-C
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [finding for result in self.results for finding in result.findings]
+
+    @property
+    def judged(self) -> bool:
+        """Whether any output was decided, or any failure seen."""
+        return any(result.status in ("passed", "failed", "known") for result in self.results)
+
+    @property
+    def ok(self) -> bool:
+        """Nothing is wrong. A run that judged nothing is not ok."""
+        return self.finished and self.judged and not self.findings
+
+    @property
+    def cases(self) -> int:
+        return sum(result.cases for result in self.results)
+
+    @property
+    def elements(self) -> int:
+        return sum(result.elements for result in self.results)
+
+    @property
+    def unsupported(self) -> list[Check]:
+        return [result.check for result in self.results if result.unsupported]
+
+    @property
+    def stale(self) -> list[str]:
+        """The reasons of `Known` entries whose witnesses now pass."""
+        return list(dict.fromkeys(reason for result in self.results for reason in result.stale))
+
+    def __getitem__(self, key: tuple[OpLike, DTypeLike]) -> Result:
+        return {result.check: result for result in self.results}[
+            Check(Op(key[0]), dtype_name(key[1]))
+        ]
+
+    def __bool__(self) -> bool:
+        return self.ok  # so that `assert oracle.check(...)` cannot pass by mistake
+
+    def __str__(self) -> str:
+        parts = text.summary(self.results), *text.findings(self.findings), self.closing_line()
+        return "\n\n".join(filter(None, parts))
+
+    def __repr__(self) -> str:
+        return f"<Report {self.closing_line()}>"
+
+    def closing_line(self) -> str:
+        count = len(self.findings)
+        verdict = f"{count} finding{'s' * (count != 1)}" if count else "nothing wrong"
+        if not self.finished:
+            verdict = f"interrupted, {verdict} so far"
+        seed = "" if self.seed is None else f", seed {self.seed}"
+        sizes = f"{self.cases:,} cases, {self.elements:,} elements"
+        return f"{self.target}: {verdict if self.judged else 'nothing was judged'} ({sizes}{seed})"
+
+    def to_json(self) -> dict[str, Any]:
+        """The report in plain types. Values are text, since JSON has no NaN."""
+        return {
+            "ok": self.ok,
+            "finished": self.finished,
+            "target": self.target,
+            "seed": self.seed,
+            "cases": self.cases,
+            "elements": self.elements,
+            "findings": [_finding(finding) for finding in self.findings],
+            "results": [_result(result) for result in self.results],
+        }
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    copied = "op dtype kind gradient where needs looks declare frames reproducer rerun".split()  # noqa: SIM905
+    return {name: getattr(finding, name) for name in copied} | {
+        "case": str(finding.case),
+        "earlier": [str(case) for case in finding.earlier],
+        "actual": number(finding.actual),
+        "accepted": str(finding.accepted),
+        "case_file": finding.path and str(finding.path),
+    }
+
+
+def _result(result: Result) -> dict[str, Any]:
+    counts = {
+        name: value for name, value in vars(result).items() if name not in ("check", "findings")
+    }
+    return {**result.check._asdict(), "status": result.status, **counts}

@@ -1,0 +1,57 @@
+"""A fault, as it is reported."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..case import Case
+from ..judge import Failure, Kind
+from ..ops import Op
+from ..wording import subscript
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """A failing case, what came out, what should have, and what experiments showed."""
+
+    op: Op | None  # None only for a graph with no reduction in it
+    dtype: str
+    kind: Kind
+    case: Any  # a `Case`; for a graph rewrite, the graph and its input
+    actual: Any
+    accepted: Any
+    where: str = ""  # the subscript of the wrong value, where there are several
+    gradient: bool = False
+    needs: tuple[str, ...] = ()
+    looks: str = ""
+    declare: str = ""  # a contract setting under which this is no fault
+    cause: tuple[str, ...] = ()  # equal for findings that differ only in dtype
+    earlier: tuple[Case, ...] = ()
+    frames: str = ""
+    reproducer: str = ""
+    path: Path | None = None
+    rerun: str = ""
+
+    @property
+    def diagnosis(self) -> str:
+        parts = (("needs", "; ".join(self.needs)), ("looks", self.looks), ("declare", self.declare))
+        return "; ".join(f"{label} {text}" for label, text in parts if text)
+
+    @classmethod
+    def of(cls, case: Case, failure: Failure, **more: Any) -> "Finding":
+        shape = case.output_shape if case.upstream is None else case.x.shape
+        several = (
+            failure.kind is Kind.VALUE and failure.index is not None and max(shape, default=1) > 1
+        )
+        return cls(
+            op=case.op,
+            dtype=case.x.dtype.name,
+            kind=failure.kind,
+            case=case,
+            actual=failure.got,
+            accepted=failure.want,
+            where=subscript(failure.index or 0, shape) if several else "",
+            gradient=case.upstream is not None,
+            frames=failure.frames,
+            **more,
+        )

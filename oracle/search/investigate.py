@@ -1,0 +1,129 @@
+"""From a failure to a minimal, explained one."""
+
+from dataclasses import dataclass, field
+
+from ..case import Case
+from ..casefile import Calls
+from ..judge import Failure, Kind
+from .finding import Finding
+from .guesses import Guess, declaration_for, guess_for
+from .history import History, depends
+from .lab import Lab
+from .minimize import BUDGET, minimize
+from .needs import Need, in_any_layout, needs_of
+from .runner import Outcome
+
+_DIAGNOSIS_BUDGET = 250
+
+
+@dataclass
+class Diagnosis:
+    calls: Calls
+    failure: Failure
+    needs: list[Need] = field(default_factory=list)
+    guess: Guess | None = None
+    notes: list[str] = field(default_factory=list)
+    looks: str = ""
+    declare: str = ""
+    strays: bool = False  # the memory around the input matters
+    stateful: bool = False
+
+    @property
+    def cause(self) -> tuple[str, ...]:
+        if self.stateful:
+            return (self.failure.kind, "state")
+        what = self.guess.key if self.guess else "strays" * self.strays
+        if self.failure.kind is Kind.RAISED:
+            what = self.failure.got.partition(":")[0]
+        # One cause may show through several values, but not on several paths.
+        paths = {"layout", "spelling", "keepdims", "no axes", "0-d"}
+        keys = {need.key for need in self.needs if not self.guess or need.key in paths}
+        return (self.failure.kind, what, *sorted(keys))
+
+    def covers(self, case: Case) -> bool:
+        return all(need.met_by(case) for need in self.needs)
+
+    def finding(self) -> Finding:
+        return Finding.of(
+            self.calls.case.placed(),
+            self.failure,
+            needs=(*(need.text for need in self.needs), *self.notes),
+            looks=self.looks,
+            declare=self.declare,
+            cause=self.cause,
+            earlier=self.calls.earlier,
+        )
+
+
+def investigate(
+    case: Case, outcome: Outcome, failure: Failure, history: History, lab: Lab
+) -> Diagnosis:
+    """`failure` is confirmed, and stands if the minimal case cannot be."""
+    lab.budget = _DIAGNOSIS_BUDGET
+    note, steady = depends(case, outcome, failure, history, lab)
+    if steady:
+        earlier = lab.earlier
+        small = _minimized(case, failure, lab)
+        if confirmed := lab.failure(small, confirm=True):
+            case, failure = small, confirmed
+        else:
+            lab.earlier = earlier
+    found = Diagnosis(Calls(case, tuple(lab.earlier), lab.repeats), failure, stateful=bool(note))
+    lab.budget = _DIAGNOSIS_BUDGET
+    if steady and not lab.earlier:
+        _explain(found, lab)
+    found.notes += [note] if note else []
+    return found
+
+
+def _minimized(case: Case, failure: Failure, lab: Lab) -> Case:
+    def spent() -> bool:
+        return lab.budget <= 0
+
+    lab.budget = BUDGET
+    if len(lab.earlier) == 1:
+        case = _minimized_pair(case, lab)
+    wrong_output = failure.kind is Kind.VALUE and case.upstream is None
+    return minimize(case, lab.fails, spent, (failure.index or 0) * wrong_output)
+
+
+def _minimized_pair(case: Case, lab: Lab) -> Case:
+    """Shrink the earlier call, and with it the case where their shapes must stay equal."""
+    (before,) = lab.earlier
+    paired = before.x.shape == case.x.shape and before.axes == case.axes
+    best = case
+
+    def fails_after(candidate: Case) -> bool:
+        nonlocal best
+        then = case
+        if paired:
+            values = case.x.ravel()[: candidate.x.size].reshape(candidate.x.shape)
+            then = candidate.replace(x=values)
+        lab.earlier = [candidate]
+        if not (lab.terms.allows(candidate) and lab.fails(then)):
+            return False
+        best = then
+        return True
+
+    smallest = minimize(before, fails_after, lambda: lab.budget <= BUDGET / 2)
+    if fails_after(smallest):
+        return best
+    lab.earlier = [before]
+    return case
+
+
+def _explain(found: Diagnosis, lab: Lab) -> None:
+    case, failure = found.calls.case, found.failure
+    found.needs = needs_of(case, lab)
+    if in_any_layout(case, lab):
+        found.notes.append("any layout")
+    if failure.kind is Kind.VALUE:
+        usual, bare = lab.run(case).output, lab.run(case, poisoned=False).output
+        changed = usual is not None and bare is not None and usual.tobytes() != bare.tobytes()
+        found.strays = changed and lab.repeats == 1
+    if found.strays:
+        found.looks = "as if it reads memory outside the array: what lies there changes the result"
+    elif lab.repeats == 1 and (guess := guess_for(case, failure, lab)):
+        found.guess, found.looks, found.declare = guess, guess.text, guess.declaration(case.op)
+    keys = {need.key for need in found.needs}
+    found.declare = found.declare or declaration_for(case, failure, keys, lab)

@@ -1,0 +1,65 @@
+"""Experiments on one failure, within a budget of calls."""
+
+from collections.abc import Callable, Sequence
+
+from ..case import Case
+from ..contract import Terms
+from ..judge import Failure, Kind
+from .runner import Outcome, Runner
+
+FATAL = (Kind.CRASHED, Kind.TIMED_OUT)
+_RESTART = 16  # what a trial costs, in calls, when it takes a process down
+
+
+class Lab:
+    """Says whether a case shows the failure. `excused` tells failures that are someone else's."""
+
+    def __init__(
+        self, runner: Runner, terms: Terms, kind: Kind, excused: Callable[[Case, Outcome], bool]
+    ) -> None:
+        self.runner, self.terms, self.kind, self.excused = runner, terms, kind, excused
+        self.budget = 0.0
+        self.reset: Sequence[Case] = ()  # calls that put the target back as it started
+        self.earlier: Sequence[Case] = ()
+        self.repeats = 1
+
+    def run(self, case: Case, terms: Terms | None = None, **options: bool) -> Outcome:
+        """The first failure among the repeats, after the reset and the earlier calls."""
+        for before in self.reset:
+            self._call(before, self.terms)
+        self.runner.forget()
+        for before in self.earlier:
+            self._call(before, self.terms)
+        for _ in range(self.repeats):
+            outcome = self._call(case, terms or self.terms, **options)
+            if outcome.verdict.failure:
+                break
+        return outcome
+
+    def _call(self, case: Case, terms: Terms, **options: bool) -> Outcome:
+        outcome = self.runner.run(case, terms, **options)
+        failure = outcome.verdict.failure
+        fatal = (
+            failure is not None
+            and failure.kind in FATAL
+            and not str(failure.got).startswith("sys.exit")
+        )
+        self.budget -= (_RESTART if fatal else 1 + case.x.size / 2**20) / self.repeats
+        return outcome
+
+    def failure(self, case: Case, **options: bool) -> Failure | None:
+        """The failure of this kind that `case` shows, if it is one that a user would be told of."""
+        if not self.terms.allows(case):
+            return None
+        outcome = self.run(case, **options)
+        failure = outcome.verdict.failure
+        ours = failure is not None and failure.kind is self.kind
+        return failure if ours and not self.excused(case, outcome) else None
+
+    def fails(self, case: Case) -> bool:
+        return self.budget > 0 and self.failure(case) is not None
+
+    def passes(self, case: Case, **options: bool) -> bool:
+        """Whether the case was run and found right. This is more than not failing."""
+        allowed = self.budget > 0 and self.terms.allows(case)
+        return allowed and self.run(case, **options).verdict.failure is None

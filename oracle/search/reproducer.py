@@ -1,0 +1,152 @@
+"""A few lines of Python that show a fault, with only NumPy and the user's library."""
+
+import math
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..adapters import Source
+from ..case import Case
+from ..casefile import Calls, pack
+from ..dtypes import Array, DType, bits_of, is_float
+from ..judge import Failure, Kind, Want
+from ..layout import ALIGNMENT, MARGIN, PLAIN, reach
+from ..ops import poison
+from ..wording import commonest, nested, subscript
+
+_LISTED = 64  # values written out in full
+_INLINE = 400  # characters of packed data
+
+
+def reproducer(
+    calls: Calls,
+    failure: Failure,
+    source: Callable[[Case], Source],
+    *,
+    exact_memory: bool = False,
+    path: Path | None = None,
+) -> str:
+    """A script that ends in an error while the fault is there. `path` is the saved case file."""
+    cases = calls.all
+    exact_memory |= failure.kind is Kind.INPUT_CHANGED and "around" in failure.got
+    lines = ["import numpy as np"] + ["import ml_dtypes"] * (calls.case.x.dtype.name == "bfloat16")
+    lines += dict.fromkeys(line for case in cases for line in source(case).setup)
+    for i, case in enumerate(cases):
+        record = "" if case is calls.case else f"['earlier'][{i}]"
+        stored = path and f"json.load(open({str(path)!r}, 'rb')){record}['data']"
+        before = cases[i - 1]
+        reused = i > 0 and (before.x.shape, before.layout) == (case.x.shape, case.layout)
+        if reused or exact_memory or case.layout != PLAIN:
+            lines += [*_array("values", case.x, stored), *_placement(case, reused)]
+        else:
+            lines += _array("x", case.x, stored)
+        if case.upstream is not None:
+            lines += _array("upstream", case.upstream, None)
+        if i < len(calls.earlier):
+            lines += _earlier_call(source(case).call, failure, i)
+    check = list(_assertion(source(calls.case).call, failure, "memory" if exact_memory else "x"))
+    if calls.repeats > 1:
+        check = [f"for _ in range({calls.repeats}):", *(f"    {line}" for line in check)]
+    return "\n".join(lines + check)
+
+
+def _dtype(dtype: DType) -> str:
+    return "ml_dtypes.bfloat16" if dtype.name == "bfloat16" else f"np.{dtype.name}"
+
+
+def _literal(value: Any) -> str:
+    exact = value.item() if isinstance(value, np.generic) else value
+    if not math.isfinite(exact):
+        return "np.nan" if exact != exact else "np.inf" if exact > 0 else "-np.inf"
+    return repr(exact)
+
+
+def _array(name: str, x: Array, stored: str | None) -> Iterator[str]:
+    dtype = _dtype(x.dtype)
+    if not x.size:
+        yield f"{name} = np.zeros({x.shape}, {dtype})"
+        return
+    fill, others = commonest(x)
+    odd_nans = np.array([], int)
+    if is_float(x.dtype):
+        odd_nans = np.flatnonzero(np.isnan(x) & (bits_of(x) != bits_of(np.array(np.nan, x.dtype))))
+    if len(odd_nans) > 4 or (x.size > _LISTED and len(others) > 6):
+        data = repr(pack(x))
+        yield "import base64, json, zlib"
+        yield f"data = {stored if stored and len(data) > _INLINE else data}"
+        yield f"bits = np.frombuffer(zlib.decompress(base64.b64decode(data)), '<u{x.itemsize}')"
+        yield f"{name} = bits.astype('u{x.itemsize}').view({dtype}).reshape({x.shape})"
+        return
+    if x.size <= 8 or len(others) > 6:
+        yield f"{name} = np.array({nested(x, _literal)}, {dtype})"
+    else:
+        yield f"{name} = np.full({x.shape}, {_literal(fill)}, {dtype})"
+        yield from (f"{name}{subscript(i, x.shape)} = {_literal(x.flat[i])}" for i in others)
+    for i in odd_nans:
+        yield f"{name}.view('u{x.itemsize}'){subscript(i, x.shape)} = {bits_of(x).flat[i]:#x}"
+
+
+def _placement(case: Case, reused: bool) -> Iterator[str]:
+    """Lay `values` out as `x`, with the same strides, alignment and surroundings."""
+    layout, x = case.layout, case.x
+    if not reused:
+        before, after = (0, x.size) if layout.strides is None else reach(x.shape, layout.strides)
+        size, around = before + after + 2 * MARGIN + ALIGNMENT, _literal(poison(case.op, x.dtype))
+        first, offset = (before + MARGIN) * x.itemsize, layout.offset * x.itemsize
+        strides = layout.strides and tuple(stride * x.itemsize for stride in layout.strides)
+        yield f"memory = np.full({size}, {around}, values.dtype)"
+        yield f"start = {first} + ({offset - first} - memory.ctypes.data) % {ALIGNMENT}"
+        yield f"x = np.ndarray({x.shape}, values.dtype, memory, start, {strides})"
+    elif not layout.writeable:
+        yield "x.flags.writeable = True"
+    yield "x[...] = values"
+    if not layout.writeable:
+        yield "x.flags.writeable = False"
+
+
+def _earlier_call(call: str, failure: Failure, position: int) -> list[str]:
+    if failure.kind is Kind.RESULT_CHANGED and position == 0:
+        return [f"first = np.asarray({call})", "kept = first.copy()"]
+    return ["try:", f"    {call}", "except Exception:", "    pass"] if position else [call]
+
+
+def _assertion(call: str, failure: Failure, watched: str) -> Iterator[str]:
+    match failure.kind:
+        case Kind.VALUE if isinstance(want := failure.want, Want):
+            yield f"got = np.asarray({call}).ravel()[{failure.index}].item()"
+            yield f"assert {_within(want)}, got"
+        case Kind.VALUE:  # tied winners whose gradients do not add up
+            yield f"got = np.asarray({call}, np.float64).sum()"
+            yield "assert abs(got - upstream.astype(np.float64).sum()) < 0.1 * abs(got), got"
+        case Kind.SHAPE:
+            yield f"got = np.shape({call})"
+            yield f"assert got == {failure.want}, got"
+        case Kind.DTYPE:
+            yield f"got = np.asarray({call}).dtype"
+            yield f"assert got == {_dtype(failure.want)}, got"
+        case Kind.DID_NOT_RAISE:
+            yield from ("try:", f"    {call}", "except Exception:", "    pass", "else:")
+            yield "    raise AssertionError('the call did not raise')"
+        case Kind.INPUT_CHANGED:
+            watched = "upstream" if failure.got.startswith("upstream") else watched
+            state = f"({watched}.tobytes(), x.shape, x.strides)"
+            yield from (f"before = {state}", call, f"assert {state} == before, x")
+        case Kind.RESULT_CHANGED:
+            yield from (call, "assert first.tobytes() == kept.tobytes(), (first, kept)")
+        case Kind.TIMED_OUT:
+            yield from (
+                "import faulthandler",
+                f"faulthandler.dump_traceback_later({failure.want.seconds}, exit=True)",
+            )
+            yield call
+        case _:
+            yield call
+
+
+def _within(want: Want) -> str:
+    low, high = _literal(want.low), _literal(want.high)
+    tests = [f"got == {low}" if low == high else f"{low} <= got <= {high}"]
+    tests += [f"got == {_literal(value)}" for value in want.also]
+    return " or ".join(tests).replace("got == np.nan", "np.isnan(got)")

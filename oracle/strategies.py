@@ -1,0 +1,231 @@
+"""Hypothesis strategies for reductions.
+
+Everything shrinks towards a small, contiguous array of simple values, reduced over all axes.
+"""
+
+import math
+import random
+from collections.abc import Iterable
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+from hypothesis import strategies as st
+from hypothesis.strategies import DrawFn, SearchStrategy
+from numpy.typing import DTypeLike
+
+from .axes import Axis, Shape
+from .case import Case
+from .contract import Contract, Terms, pairs
+from .dtypes import Array, DType, as_dtype, format_of, is_float, limits
+from .errors import UsageError
+from .generate import LAYOUTS, Recipe, expand, layout_named, patterns_for
+from .layout import PLAIN, Layout, place
+from .ops import TRAITS, Op, OpLike, poison
+
+__all__ = [
+    "arrays",
+    "axes",
+    "cases",
+    "dtypes",
+    "elements",
+    "large_cases",
+    "layouts",
+    "ops",
+    "shapes",
+]
+
+T = TypeVar("T")
+_Ops = Iterable[OpLike] | OpLike | None
+_DTypes = Iterable[DTypeLike] | DTypeLike
+
+
+def _drawn(draw: DrawFn, given: SearchStrategy[T] | T) -> T:
+    return draw(given) if isinstance(given, SearchStrategy) else given
+
+
+def ops() -> SearchStrategy[Op]:
+    """Any op."""
+    return st.sampled_from(Op)
+
+
+def dtypes(op: OpLike = Op.ADD) -> SearchStrategy[DType]:
+    """The element types for which `op` is checked."""
+    return st.sampled_from(TRAITS[Op(op)].dtypes).map(as_dtype)
+
+
+@st.composite
+def shapes(
+    draw: DrawFn,
+    *,
+    min_dims: int = 0,
+    max_dims: int = 4,
+    min_side: int = 0,
+    max_side: int = 6,
+    max_size: int = 64,
+) -> Shape:
+    """Shapes, now and then with an empty axis. Sides stay within `max_size` where they can."""
+    shape: list[int] = []
+    for _ in range(draw(st.integers(min_dims, max_dims))):
+        least = min(max(min_side, 1), max_side)
+        room = max_size // max(math.prod(shape), 1)
+        shape.append(draw(st.integers(least, max(least, min(max_side, room)))))
+    if shape and min_side == 0 and draw(st.integers(0, 9)) == 9:
+        shape[draw(st.integers(0, len(shape) - 1))] = 0
+    return tuple(shape)
+
+
+@cache
+def axes(ndim: int) -> SearchStrategy[Axis]:
+    """Every valid spelling: None, an int or a tuple, maybe negative, unsorted or empty."""
+    if not ndim:
+        return st.sampled_from([None, ()])
+    single = st.sampled_from([*range(ndim), *range(-1, -ndim - 1, -1)])
+    several = st.lists(single, unique_by=lambda axis: axis % ndim, max_size=ndim).map(tuple)
+    return st.one_of(st.none(), single, several)
+
+
+@st.composite
+def layouts(draw: DrawFn, shape: Shape) -> Layout:
+    """Contiguous, offset, read-only, permuted, stepped, padded, reversed or broadcast."""
+    name = draw(st.sampled_from(LAYOUTS))
+    return layout_named(name, shape, random.Random(draw(st.integers(0, 255))))
+
+
+def elements(dtype: DTypeLike, *, finite: bool = False) -> SearchStrategy[Any]:
+    """Python numbers that `dtype` holds exactly: small ones, limits and any others."""
+    return _elements(as_dtype(dtype), finite)
+
+
+@cache
+def _elements(dtype: DType, finite: bool) -> SearchStrategy[Any]:
+    if dtype.kind == "b":
+        return st.booleans()
+    if not is_float(dtype):
+        least, greatest = limits(dtype)
+        return st.integers(least, greatest) | st.sampled_from([greatest, least])
+    form = format_of(dtype)
+    edges = [form.largest, form.smallest_normal, form.smallest, 0.0] + [math.inf] * (not finite)
+    edges += [-edge for edge in edges] + [math.nan] * (not finite)
+    # Any bit pattern is exact by construction, and bfloat16 needs no special treatment.
+    top = int(np.array(form.largest, dtype).view(f"u{dtype.itemsize}"))
+
+    def from_bits(bits: int) -> float:
+        magnitude = np.array(abs(bits), f"u{dtype.itemsize}").view(dtype).item()
+        return math.copysign(magnitude, bits)
+
+    return st.one_of(
+        st.integers(-9, 9).map(float),
+        st.floats(-100, 100, allow_subnormal=False).map(lambda v: dtype.type(v).item()),
+        st.sampled_from(edges),
+        st.integers(-top, top).map(from_bits),
+    )
+
+
+@st.composite
+def _values(draw: DrawFn, dtype: DType, shape: Shape, each: SearchStrategy[Any]) -> Array:
+    size = math.prod(shape)
+    # A short list repeats to fill the array, so that values shrink apart from the shape.
+    listed = draw(st.lists(each, min_size=min(size, 1), max_size=size))
+    return np.resize(np.array(listed, dtype), size).reshape(shape)
+
+
+@st.composite
+def arrays(
+    draw: DrawFn,
+    dtype: SearchStrategy[DType] | DTypeLike,
+    shape: SearchStrategy[Shape] | Shape | None = None,
+    *,
+    elements: SearchStrategy[Any] | None = None,
+    contiguous: bool = False,
+) -> Array:
+    """Arrays with real strides, and NaN or another telltale in the gaps."""
+    drawn = as_dtype(_drawn(draw, dtype))
+    sides = tuple(_drawn(draw, shapes() if shape is None else shape))
+    each = _elements(drawn, False) if elements is None else elements
+    values = draw(_values(drawn, sides, each))
+    return place(values, PLAIN if contiguous else draw(layouts(sides)), poison(Op.ADD, drawn))[0]
+
+
+def _terms(ops: _Ops, dtypes: _DTypes, contract: Contract | None) -> SearchStrategy[Terms]:
+    contract = contract or Contract()
+    chosen = [contract.terms(*pair) for pair in pairs(contract, ops, dtypes)]
+    if not chosen:
+        raise UsageError("no op is defined for these dtypes under this contract")
+    return st.sampled_from(chosen)
+
+
+def _ranks(terms: Terms, least: int, most: int) -> list[int]:
+    return [rank for rank in terms.ranks or range(least, most + 1) if _takes_rank(terms, rank)]
+
+
+def _takes_rank(terms: Terms, rank: int) -> bool:
+    return terms.allows_axes(rank, None, False) or (rank > 0 and terms.allows_axes(rank, -1, False))
+
+
+def _arguments(draw: DrawFn, terms: Terms, shape: Shape) -> tuple[Axis, bool, Layout]:
+    """An axis, keepdims and a layout, each replaced by a plain one if the contract refuses it."""
+    options = draw(axes(len(shape))), None, -1
+    axis = next(each for each in options if terms.allows_axes(len(shape), each, False))
+    keepdims, layout = terms.keepdims and draw(st.booleans()), draw(layouts(shape))
+    return axis, keepdims, layout if terms.allows_layout(layout) else PLAIN
+
+
+@st.composite
+def _small(
+    draw: DrawFn,
+    terms: Terms,
+    shape: SearchStrategy[Shape] | Shape | None = None,
+    each: SearchStrategy[Any] | None = None,
+) -> Case:
+    if shape is None:
+        rank = draw(st.sampled_from(_ranks(terms, 0, 4)))
+        shape = shapes(min_dims=rank, max_dims=rank)
+    elif not isinstance(shape, SearchStrategy):
+        shape = st.just(tuple(shape))
+    sides = draw(shape.filter(lambda drawn: _takes_rank(terms, len(drawn))))
+    axis, keepdims, layout = _arguments(draw, terms, sides)
+    x = draw(_values(terms.dtype, sides, _elements(terms.dtype, False) if each is None else each))
+    return Case(terms.op, x, axis, keepdims, layout=layout).placed()
+
+
+@st.composite
+def _large(draw: DrawFn, terms: Terms, max_size: int) -> Case:
+    sides: list[int] = []
+    for _ in range(draw(st.sampled_from(_ranks(terms, 1, 3)))):
+        room = max(max_size // math.prod(sides), 1)
+        near = 1 << draw(st.integers(0, room.bit_length()))
+        sides.append(min(max(near + draw(st.integers(-3, 40)), 1), room))
+    shape = tuple(reversed(sides) if draw(st.booleans()) else sides)
+    axis, keepdims, layout = _arguments(draw, terms, shape)
+    pattern = draw(st.sampled_from(list(patterns_for(terms))))
+    recipe = Recipe(shape, axis, keepdims, (pattern,), draw(st.integers(0, 2**32)), layout)
+    return expand(recipe, terms).placed()
+
+
+def cases(
+    ops: _Ops = None,
+    dtypes: _DTypes = None,
+    *,
+    contract: Contract | None = None,
+    shape: SearchStrategy[Shape] | Shape | None = None,
+    elements: SearchStrategy[Any] | None = None,
+) -> SearchStrategy[Case]:
+    """Small cases that the contract allows, drawn element by element."""
+    return _terms(ops, dtypes, contract).flatmap(lambda terms: _small(terms, shape, elements))
+
+
+def large_cases(
+    ops: _Ops = None,
+    dtypes: _DTypes = None,
+    *,
+    contract: Contract | None = None,
+    max_size: int = 2**17,
+) -> SearchStrategy[Case]:
+    """Cases of up to `max_size` elements, expanded from a drawn shape, pattern and seed."""
+    return _terms(ops, dtypes, contract).flatmap(lambda terms: _large(terms, max_size))
+
+
+def cases_under(terms: Terms) -> SearchStrategy[Case]:
+    """What a check draws."""
+    return _small(terms) | _large(terms, 2**14)
