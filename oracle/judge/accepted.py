@@ -102,22 +102,30 @@ def first_misfit(
     return None
 
 
-def _within(got: Array, a: Accepted, benefit: int) -> Array:
-    """Which outputs are surely (-1) or possibly (+1) in their interval."""
+def interval(a: Accepted, result: DType, benefit: int) -> tuple[Array, Array]:
+    """The ends of what is surely (-1) or possibly (+1) in each output's interval."""
     spread = a.radius
     if a.relative is not None:
         part = a.relative * np.minimum(abs(a.value), FLOAT64.largest)
         spread = part if spread is None else spread + part
-    within: Array
     if spread is None:
-        within = a.value.astype(got.dtype, copy=False) == got
-        return within
+        value = a.value.astype(result, copy=False)
+        return value, value
     if a.doubt is not None:
         spread = spread - a.doubt if benefit < 0 else spread + a.doubt
     below, above = -spread, spread
     if a.residual is not None:
         below, above = below + a.residual, above + a.residual
-    low, high = ((a.value + end).astype(got.dtype, copy=False) for end in (below, above))
+    low, high = ((a.value + end).astype(result, copy=False) for end in (below, above))
+    return low, high
+
+
+def _within(got: Array, a: Accepted, benefit: int) -> Array:
+    low, high = interval(a, got.dtype, benefit)
+    within: Array
+    if low is high:
+        within = low == got
+        return within
     within = (low <= got) & (got <= high)
     return within if a.sign is None else within & ~(got * a.sign < 0)
 

@@ -33,6 +33,9 @@ class Kind(enum.StrEnum):
     TIMED_OUT = "timed out"
     INPUT_CHANGED = "input changed"
     RESULT_CHANGED = "result changed"
+    INVALID = "invalid graph"  # what a graph rewrite returned
+    MISSING_OUTPUT = "missing output"
+    UNREADABLE_OUTPUT = "unreadable output"
 
 
 @dataclass(frozen=True)

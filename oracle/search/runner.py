@@ -83,7 +83,7 @@ class LocalRunner:
                 failure=Failure(Kind.CRASHED, f"sys.exit({error.code!r})", "a result")
             )
         except Exception as error:
-            verdict = judge_raise(case, summary(error), _frames(error), terms)
+            verdict = judge_raise(case, summary(error), their_frames(error), terms)
         else:
             try:
                 returned = live = as_output(
@@ -146,7 +146,7 @@ def _input_changed(case: Case, staged: Case) -> Failure:
     return Failure(Kind.INPUT_CHANGED, got, "the input left as it was")
 
 
-def _frames(error: BaseException) -> str:
+def their_frames(error: BaseException) -> str:
     """The traceback, without our own part of it."""
     frames = traceback.extract_tb(error.__traceback__)
     theirs = [frame for frame in frames if not Path(frame.filename).is_relative_to(_PACKAGE)]
