@@ -1,0 +1,120 @@
+"""The values that a graph's outputs may take: the judge's intervals, carried from node to node."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ..axes import shape_without, to_rows
+from ..contract import Contract, Terms
+from ..dtypes import Array, format_of, is_float
+from ..judge import Verdict
+from ..judge.accepted import interval
+from ..judge.rules import accepted_for
+from ..ops import Op
+from .graph import Graph, Step, move
+from .ops import MOVES, REDUCTIONS, UNARY
+
+# ONNX keeps the element type, and promises no wider accumulator and nothing on integer overflow.
+_ONNX = Contract(result_dtype="same", accumulator="native", overflow="unspecified")
+_ROUNDINGS = 8
+"""What one library function may lose: as much as the judge allows LOG_ADD for its exp and log."""
+
+
+class Bounds(NamedTuple):
+    """Each element lies from `low` to `high`, unless it is `open`. Exact ones are one array."""
+
+    low: Array
+    high: Array
+    open: Array
+
+    def outside(self, got: Array) -> Array:
+        return np.asarray(~(self.open | ((self.low <= got) & (got <= self.high))))
+
+    def tally(self) -> Verdict:
+        exact = int(np.count_nonzero((self.low == self.high) & ~self.open))
+        vague = self.open
+        if self.low is not self.high and is_float(self.low.dtype):
+            vague = vague | (self.high - self.low > 0.5 * np.maximum(abs(self.high), 1))
+        undecided = int(np.count_nonzero(vague))
+        return Verdict(exact, self.low.size - exact - undecided, undecided)
+
+
+def bounds(graph: Graph, x: Array) -> list[Bounds]:
+    """For each output in turn."""
+    tensors = [Bounds(x, x, np.zeros(x.shape, bool))]
+    for step in graph.steps:
+        b = tensors[step.source]
+        if step.op in MOVES:
+            low, high, unknown = (move(step.op, each, step.axes) for each in b)
+            tensors.append(Bounds(low, low if b.low is b.high else high, unknown))
+        else:
+            tensors.append(_reduction(step, b) if step.op in REDUCTIONS else _unary(step.op, b))
+    return [tensors[i] for i in graph.outputs]
+
+
+def _finite(low: Array, high: Array, unknown: Array) -> Bounds:
+    """ONNX leaves much unsaid about NaN and infinities, so nothing past one is judged."""
+    unknown = np.asarray(unknown | ~(np.isfinite(low) & np.isfinite(high)))
+    low = np.asarray(low)
+    return Bounds(low, low if (low == high).all() else np.asarray(high), unknown)
+
+
+def _unary(op: str, b: Bounds) -> Bounds:
+    if op == "Identity":
+        return b
+    (function, exact, floor), dtype = UNARY[op], b.low.dtype
+    # The extremes are at the ends or at zero.
+    points = [b.low] if b.low is b.high else [b.low, b.high, np.clip(dtype.type(0), b.low, b.high)]
+    values = [function(point if exact else point.astype(np.float64)) for point in points]
+    low, high = np.minimum.reduce(values), np.maximum.reduce(values)
+    if not exact:
+        to = format_of(dtype)
+        size = np.maximum(np.maximum(abs(low), abs(high)), max(floor, to.smallest_normal))
+        radius = _ROUNDINGS * to.unit * size
+        low, high = (low - radius).astype(dtype), (high + radius).astype(dtype)
+    return _finite(low, high, b.open)
+
+
+def _reduction(step: Step, b: Bounds) -> Bounds:
+    op, before, after = REDUCTIONS[step.op]
+    axes = step.reduced(b.low.ndim)
+    terms = _terms(op, b.low.dtype.name)
+
+    def judged(x: Array) -> Bounds:
+        return _accepted(to_rows(x, axes), terms, len(axes))
+
+    b = _unary(before, b)
+    if b.low is b.high:
+        low, high, unknown = judged(b.low)
+    else:
+        # A reduction grows with each of its terms, or with their magnitudes.
+        grows = _unary("Abs", b) if op in (Op.SQUARE_ADD, Op.MUL) else b
+        least, most = judged(grows.low), judged(grows.high)
+        low, high, unknown = least.low, most.high, least.open | most.open
+        if op is Op.MUL:
+            unsigned = to_rows((b.low < 0) & (b.high > 0), axes).any(1)
+            negative = to_rows(b.low < 0, axes).sum(1) % 2 == 1
+            low, high = (
+                np.where(unsigned | negative, -high, low),
+                np.where(negative & ~unsigned, -low, high),
+            )
+    shape = shape_without(b.low.shape, axes, step.keepdims != 0)
+    unknown = unknown | to_rows(b.open, axes).any(1)
+    return _unary(after, _finite(*(each.reshape(shape) for each in (low, high, unknown))))
+
+
+@cache
+def _terms(op: Op, dtype: str) -> Terms:
+    return _ONNX.terms(op, dtype)
+
+
+def _accepted(rows: Array, terms: Terms, depth: int) -> Bounds:
+    unknown = np.zeros(len(rows), bool)
+    if not len(rows):
+        return Bounds(np.empty(0, terms.result), np.empty(0, terms.result), unknown)
+    a = accepted_for(rows, terms, depth)
+    for mask in a.undecided, a.anything, a.nan, a.plus_inf, a.minus_inf:
+        if mask is not None:
+            unknown |= mask
+    return Bounds(*interval(a, terms.result, +1), unknown)

@@ -1,0 +1,144 @@
+"""Running a pass on one graph, and judging what it returns."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from onnx import ModelProto, checker, helper
+from onnx.reference.op_run import RuntimeImplementationError
+
+from ..dtypes import Array
+from ..errors import summary
+from ..judge import Failure, Kind, Verdict, Want
+from ..search.runner import their_frames
+from .bounds import Bounds, bounds
+from .evaluate import evaluator
+from .graph import Graph
+from .model import GraphCase, build
+
+Pass: TypeAlias = Callable[[Any], Any]
+
+
+class Outcome(NamedTuple):
+    """The verdict on a graph with one input."""
+
+    trial: "Trial"
+    case: GraphCase
+    verdict: Verdict
+    output: int | None = None  # the position of the output that is wrong
+
+
+class Trial:
+    """One call of the pass, which may then be judged on any number of inputs."""
+
+    def __init__(self, fn: Pass, graph: Graph) -> None:
+        self.graph, self.before = graph, build(graph)
+        self.after: Any = ModelProto()
+        self.after.CopyFrom(self.before)  # many passes work in place
+        self.unsupported = ""  # why the evaluator cannot run what the pass returned
+        self._evaluator: Any = None
+        try:
+            self.after = fn(self.after)
+        except (Exception, SystemExit) as error:
+            self.changed = True
+            self.malformed: Failure | None = Failure(
+                Kind.RAISED, summary(error), "a model", frames=their_frames(error)
+            )
+        else:
+            self.changed = not isinstance(self.after, ModelProto) or self.after != self.before
+            self.malformed = self._flaw() if self.changed else None
+
+    def outcomes(self, inputs: Iterable[Array]) -> Iterator[Outcome]:
+        """One for each input, up to the first failure."""
+        for x in inputs:
+            yield (outcome := Outcome(self, GraphCase(self.graph, x), *self._judge(x)))
+            if outcome.verdict.failure:
+                return
+
+    def _flaw(self) -> Failure | None:
+        if not isinstance(self.after, ModelProto):
+            what = "None" if self.after is None else f"a {type(self.after).__name__}"
+            return Failure(Kind.INVALID, what, "a ModelProto, returned even if changed in place")
+        got, want = interface(self.after), interface(self.before)
+        # Where onnx itself cannot infer the original, its complaint says nothing about the pass.
+        if (complaint := _complaint(self.after)) and not _complaint(self.before):
+            return Failure(Kind.INVALID, complaint, "a model that onnx.checker accepts")
+        return None if got == want else Failure(Kind.INVALID, got, want)
+
+    def _judge(self, x: Array) -> tuple[Verdict, int | None]:
+        if self.malformed:
+            return Verdict(failure=self.malformed), None
+        allowed = bounds(self.graph, x)
+        try:
+            self._evaluator = self._evaluator or evaluator(self.after)
+            outputs = [np.asarray(each) for each in self._evaluator.run(None, {"x": x})]
+        except (NotImplementedError, RuntimeImplementationError) as error:
+            self.unsupported = f"onnx cannot evaluate what the pass returns: {summary(error)}"
+            return Verdict(undecided=sum(b.low.size for b in allowed)), None
+        except Exception as error:
+            failure = Failure(Kind.INVALID, f"on running, {summary(error)}", "a model that runs")
+            return Verdict(failure=failure), None
+        counts = np.zeros(3, int)
+        for i, (got, b) in enumerate(zip(outputs, allowed, strict=True)):
+            verdict = self._compare(x, i, got, b)
+            if verdict.failure:
+                return verdict, i
+            counts += verdict[:3]
+        if misdeclared := self._misdeclared(x, outputs):
+            return Verdict(failure=misdeclared), None
+        exact, bounded, undecided = counts.tolist()
+        return Verdict(exact, bounded, undecided), None
+
+    def _compare(self, x: Array, output: int, got: Array, b: Bounds) -> Verdict:
+        if got.shape != b.low.shape:
+            return Verdict(failure=Failure(Kind.SHAPE, got.shape, b.low.shape))
+        if got.dtype != b.low.dtype:
+            return Verdict(failure=Failure(Kind.DTYPE, got.dtype, b.low.dtype))
+        wrong = b.outside(got)
+        if not wrong.any():
+            return b.tally()
+        # The loops must vouch for the bounds, and the new graph's rounding must not be to blame.
+        wrong = wrong & ~b.outside(evaluator(self.before).run(None, {"x": x})[output])
+        with suppress(Exception):  # subgraphs and functions may refuse the wider type
+            wide = evaluator(self.after, widen=x.dtype).run(None, {"x": x})[output]
+            wrong = wrong & b.outside(np.asarray(wide, x.dtype))
+        for i in map(int, np.flatnonzero(wrong)[:1]):
+            want = Want(b.low.flat[i], b.high.flat[i])
+            return Verdict(failure=Failure(Kind.VALUE, got.flat[i], want, i))
+        return b._replace(open=b.open | b.outside(got)).tally()
+
+    def _misdeclared(self, x: Array, outputs: list[Array]) -> Failure | None:
+        """The evaluator ignores declared types, but runtimes hold a model to them."""
+        proto = self.after.graph
+        fed = next(each for each in proto.input if each.name == "x")
+        for declared, array in zip((fed, *proto.output), (x, *outputs), strict=True):
+            tensor = declared.type.tensor_type
+            dims = tensor.shape.dim
+            if (
+                tensor.elem_type != helper.np_dtype_to_tensor_dtype(array.dtype)
+                or len(dims) != array.ndim
+                or any(
+                    dim.HasField("dim_value") and dim.dim_value not in (n, -1)
+                    for dim, n in zip(dims, array.shape, strict=True)
+                )
+            ):
+                got = f"{declared.name} declared as {helper.printable_type(declared.type)}"
+                return Failure(Kind.INVALID, got, f"a type that fits {array.dtype}{[*array.shape]}")
+        return None
+
+
+def interface(model: Any) -> str:
+    """What a caller feeds and reads. An input with an initializer need not be fed."""
+    proto = model.graph
+    optional = {each.name for each in proto.initializer} - {"x"}
+    inputs = [each.name for each in proto.input if each.name not in optional]
+    return f"inputs {inputs}, outputs {[each.name for each in proto.output]}"
+
+
+def _complaint(model: Any) -> str:
+    try:
+        checker.check_model(model, full_check=True)
+    except Exception as error:
+        return summary(error)
+    return ""
