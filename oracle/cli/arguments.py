@@ -100,11 +100,24 @@ def parser() -> argparse.ArgumentParser:
     replay.add_argument("target", metavar="TARGET", help=_TARGET)
     replay.add_argument("files", metavar="CASE_FILE", nargs="+", type=Path)
 
-    choice = "--op", "--dtype", "--seed", "--effort", "--contract"
+    choice = "--op", "--dtype", "--seed", "--contract"
     export = command("vectors", "export", "write cases for a program in another language", *choice)
     export.add_argument("folder", metavar="DIR", type=Path)
+    export.add_argument(
+        "--effort",
+        choices=_OPTIONS["--effort"]["choices"],
+        help="how many cases (default: default if that fits the limit, else quick)",
+    )
+    export.add_argument(
+        "--limit",
+        type=_positive(float),
+        default=2.0,
+        metavar="GB",
+        help="the most to write (default: 2)",
+    )
 
-    verify = command("vectors", "verify", "judge that program's outputs", "--contract", "--json")
+    options = "--op", "--dtype", "--contract", "--json"
+    verify = command("vectors", "verify", "judge that program's outputs", *options)
     verify.add_argument("folder", metavar="DIR", type=Path)
 
     search = "--seed", "--effort", "-x", "--store", "--json"

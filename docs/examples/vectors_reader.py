@@ -1,0 +1,79 @@
+"""Answers the cases of an exported folder with NumPy. It imports nothing from `oracle`, and reads
+and writes safetensors by hand, so it can be ported line by line.
+
+    python -m oracle export vectors --op sum --dtype float32
+    python vectors_reader.py vectors
+    python -m oracle verify vectors
+"""
+
+import json
+import struct
+import sys
+from pathlib import Path
+
+import ml_dtypes  # noqa: F401 (teaches NumPy the name "bfloat16")
+import numpy as np
+
+CODES = {"bool": "BOOL", "bfloat16": "BF16"}
+CODES |= {f"float{bits}": f"F{bits}" for bits in (16, 32, 64)}
+CODES |= {f"int{bits}": f"I{bits}" for bits in (8, 16, 32, 64)}
+CODES |= {f"uint{bits}": f"U{bits}" for bits in (8, 16, 32, 64)}
+
+
+def read_input(folder: Path, case: dict) -> np.ndarray:
+    content = (folder / case["input"]).read_bytes()
+    (header_size,) = struct.unpack_from("<Q", content)
+    data = np.frombuffer(content[8 + header_size :], case["dtype"])
+    # In a contiguous export, this is just data.reshape(case["shape"]).
+    strides = [stride * data.itemsize for stride in case["strides"]]
+    return np.ndarray(case["shape"], data.dtype, data, case["offset"] * data.itemsize, strides)
+
+
+def write_output(path: Path, y: np.ndarray) -> None:
+    tensor = {"dtype": CODES[y.dtype.name], "shape": y.shape, "data_offsets": [0, y.nbytes]}
+    header = json.dumps({"y": tensor}).encode()
+    path.write_bytes(struct.pack("<Q", len(header)) + header + y.tobytes())
+
+
+def reduce(case: dict, x: np.ndarray) -> np.ndarray:
+    """The kernel under test. A `ValueError` turns the case down."""
+    functions = {
+        "ADD": np.sum,
+        "SQUARE_ADD": lambda x, **where: np.sum(x * x, **where),
+        "MUL": np.prod,
+        "MIN": np.min,
+        "MAX": np.max,
+        "AND": np.all,
+        "OR": np.any,
+        "MEAN": lambda x, **where: np.sum(x, **where) / np.sum(np.ones_like(x), **where),
+    }
+    if case["op"] not in functions:
+        raise ValueError("this op is not implemented")
+    result = case["output_dtype"]
+    if result != "bool":
+        x = x.astype("float64" if "float" in result else result)
+    y = functions[case["op"]](x, axis=tuple(case["axes"]), keepdims=case["keepdims"])
+    return np.asarray(y).astype(result)
+
+
+@np.errstate(all="ignore")
+def answer(folder: Path, kernel=reduce) -> None:
+    manifest = json.loads((folder / "manifest.json").read_bytes())
+    if (manifest["format"], manifest["version"]) != ("reduction-oracle vectors", 1):
+        raise SystemExit("this program reads version 1")
+    # First, so that a crash cannot leave an earlier run's answers to be judged.
+    (folder / "outputs").mkdir(exist_ok=True)
+    for case in manifest["cases"]:
+        (folder / case["output"]).unlink(missing_ok=True)
+        (folder / case["error"]).unlink(missing_ok=True)
+    for case in manifest["cases"]:
+        try:
+            y = kernel(case, read_input(folder, case))
+        except ValueError as error:
+            (folder / case["error"]).write_text(str(error))
+        else:
+            write_output(folder / case["output"], y)
+
+
+if __name__ == "__main__":
+    answer(Path(sys.argv[1]))

@@ -1,0 +1,64 @@
+"""How large an export will be, worked out before anything is written."""
+
+import math
+import random
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..contract import Terms
+from ..corpus import seeds_for
+from ..errors import UsageError
+from ..generate import plan
+from ..layout import reach
+
+LIMIT_GB = 2.0
+
+_BLOCK = 4096  # what even a tiny file takes on disk
+
+
+def amount(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.1f} MB"
+
+
+def _size(terms: Terms, seed: int, effort: str) -> int:
+    """About how many bytes the inputs of one op and dtype take."""
+    places = [(case.x.shape, case.layout.strides) for case in seeds_for(terms)]
+    places += [(recipe.shape, recipe.layout.strides) for recipe in plan(terms, seed, effort)]
+    spans = [
+        sum(reach(shape, strides)) if strides else math.prod(shape) for shape, strides in places
+    ]
+    return sum(spans) * terms.dtype.itemsize + len(spans) * _BLOCK
+
+
+def _estimate(chosen: Sequence[Terms], seed: int, effort: str, limit: float) -> float:
+    """Once past the limit the answer is no, and the rest is extrapolated from a fair sample."""
+    total = counted = 0
+    for terms in random.Random(seed).sample(chosen, len(chosen)):
+        total, counted = total + _size(terms, seed, effort), counted + terms.dtype.itemsize
+        if total > limit:
+            break
+    return total * sum(terms.dtype.itemsize for terms in chosen) / counted
+
+
+def affordable(
+    chosen: Sequence[Terms], seed: int, effort: str | None, limit_gb: float, folder: Path
+) -> str:
+    """The effort asked for, or else the usual one if it fits the limit and the quick one if not."""
+    limit = limit_gb * 1e9
+    for tried in [effort] if effort else ["default", "quick"]:
+        size = _estimate(chosen, seed, tried, limit)
+        if size <= limit:
+            break
+    else:
+        raise UsageError(
+            f"effort {tried} would write about {amount(size)}, over the limit of {amount(limit)}; "
+            "choose fewer cases with --op, --dtype or --effort, or raise --limit"
+        )
+    nearest = next(each for each in (folder, *folder.absolute().parents) if each.exists())
+    if size > (free := shutil.disk_usage(nearest).free):
+        raise UsageError(
+            f"effort {tried} would write about {amount(size)}, but {nearest} has {amount(free)} "
+            "free; choose fewer cases with --op, --dtype or --effort"
+        )
+    return tried
