@@ -14,11 +14,23 @@ from ..contract import Contract, as_list
 from ..errors import UsageError, summary
 from ..ops import Op
 from . import loading
+from .array_api import ArrayApiAdapter, is_namespace
 from .functions import FunctionAdapter, in_mapping, in_namespace
 from .protocol import Adapter, Source
 
-BUILT_IN = {"numpy": ("numpy", None)}
+BUILT_IN = {
+    "numpy": ("numpy", None),
+    "torch": ("torch", "torch"),
+    "jax": ("jax", "jax"),
+    "onnxruntime": ("onnxruntime", "onnxruntime"),
+    "onnx.reference": ("onnx_reference", "onnx"),
+    "dask": ("dask", "dask"),
+    "scipy": ("scipy", "scipy"),
+}
 """For each name, the module of this package that holds its `adapter`, and the extra it needs."""
+
+# Where those libraries keep their reductions. As plain modules they would lack their contracts.
+_ALIASES = {"jax.numpy": "jax", "dask.array": "dask", "scipy.special": "scipy"}
 
 
 @dataclass(frozen=True)
@@ -71,7 +83,7 @@ def resolve(
     adapter = _adapt(thing, name, reference, ops)
 
     # An adapter's own word comes first, and a module's stands for the functions in it.
-    owners = [thing, module]
+    owners = [thing, module, adapter]
     declared = next(_declared(owners, "contract"), None)
     final = contract if isinstance(contract, Contract) else _amend(Contract(), declared)
     final = _amend(final, contract).with_settings(settings)
@@ -85,7 +97,7 @@ def resolve(
 
 def _locate(target: Any) -> tuple[str | None, ModuleType | None, Any, Source]:
     """The target's spelling, the module it was named in, itself, and a script's way to it."""
-    if isinstance(target, ModuleType) and target.__name__ in BUILT_IN:
+    if isinstance(target, ModuleType) and target.__name__ in (*BUILT_IN, *_ALIASES):
         target = target.__name__
     if isinstance(target, ModuleType):
         if target.__spec__ is None:
@@ -93,6 +105,7 @@ def _locate(target: Any) -> tuple[str | None, ModuleType | None, Any, Source]:
         return target.__name__, target, target, loading.reference_to(target.__name__)
     if not isinstance(target, str):
         return None, None, target, loading.UNNAMED
+    target = _ALIASES.get(target, target)
     if target not in BUILT_IN:
         return target, *loading.load(target)
     home, extra = BUILT_IN[target]
@@ -127,6 +140,8 @@ def _instance(kind: type) -> Any:
 def _adapt(thing: Any, name: str, reference: Source, ops: Any) -> Any:
     if isinstance(thing, Mapping):
         return FunctionAdapter(in_mapping(thing, reference))
+    if is_namespace(thing):
+        return ArrayApiAdapter(thing, reference)
     if not isinstance(thing, ModuleType) and not callable(thing) and hasattr(thing, "reduce"):
         return thing
     if isinstance(thing, type) or not callable(thing):

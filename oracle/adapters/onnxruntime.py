@@ -1,0 +1,30 @@
+"""The built-in target `onnxruntime`."""
+
+from ..case import Case
+from . import onnx_model
+from .protocol import Source
+from .scripted import Scripted
+
+CONTRACT = onnx_model.CONTRACT.replace(
+    nan="unspecified",  # the specification is silent, and the result depends on the position
+    overflow="unspecified",  # it saturates
+)
+
+# A pool of threads takes 70 times as long to start as the rest of a small call.
+_RUN = """\
+def run(model, x):
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    providers = ['CPUExecutionProvider']
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options, providers)
+    return session.run(None, {'x': x})[0]"""
+
+
+class OnnxRuntime(Scripted):
+    imports, contract = ("import onnx.parser", "import onnxruntime"), CONTRACT
+
+    def source(self, case: Case) -> Source:
+        return Source((*self.imports, _RUN), f"run({onnx_model.model_source(case)}, x)")
+
+
+adapter = OnnxRuntime()

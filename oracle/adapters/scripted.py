@@ -1,0 +1,98 @@
+"""Adapters that run the very text of their reproducers, so that the two cannot differ."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from functools import cache, lru_cache, partial
+from types import CodeType
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ..case import Case
+from ..contract import Contract
+from ..dtypes import Array, is_float
+from ..ops import Op, default_result
+from .functions import FunctionAdapter, in_mapping
+from .protocol import Source
+
+Call: TypeAlias = Callable[[str], str]
+"""Writes a reduction, given the expression for its input."""
+
+
+@cache
+def _names(setup: tuple[str, ...]) -> dict[str, Any]:
+    names: dict[str, Any] = {"np": np}
+    exec("\n".join(setup), names)
+    return names
+
+
+@lru_cache(maxsize=256)
+def _compiled(call: str) -> CodeType:
+    return compile(call, __file__, "eval")  # under our name, so that tracebacks leave it out
+
+
+def run(source: Source, case: Case, **more: Any) -> Any:
+    names = {**_names(source.setup), "x": case.x, "upstream": case.upstream, **more}
+    return eval(_compiled(source.call), names)
+
+
+def keywords(case: Case) -> str:
+    return f"axis={case.axis}, keepdims={case.keepdims}"
+
+
+def square_type(case: Case) -> str:
+    """The type to square in. In the input's own, a square would wrap or round before the sum."""
+    half = is_float(case.x.dtype) and case.x.itemsize == 2
+    return "float32" if half else default_result(Op.SQUARE_ADD, case.x.dtype).name
+
+
+class Scripted(ABC):
+    """A library's own reductions."""
+
+    imports: tuple[str, ...]
+
+    def __init__(self) -> None:
+        _names(self.imports)  # a missing library shows now, and not as a refusal of each op
+
+    @abstractmethod
+    def source(self, case: Case) -> Source: ...
+
+    def reduce(self, case: Case) -> Any:
+        return run(self.source(case), case)
+
+
+class Differentiable(ABC):
+    """For adapters whose text is that of the gradient when the case has an upstream."""
+
+    @abstractmethod
+    def reduce(self, case: Case) -> Any: ...
+
+    def gradient(self, case: Case, upstream: Array) -> Any:
+        asked = case.viewing(case.x)
+        asked.upstream = upstream
+        return self.reduce(asked)
+
+
+class ScriptedFunctions(FunctionAdapter, ABC):
+    """A user's functions on a library's arrays."""
+
+    def __init__(
+        self, functions: Mapping[Any, Callable[..., Any]], contract: Contract | None = None
+    ) -> None:
+        super().__init__(in_mapping(functions), contract)
+
+    @abstractmethod
+    def script(self, case: Case, call: Call) -> Source:
+        """`call`, with the conversions around it."""
+
+    def reduce(self, case: Case) -> Any:
+        function = self.function(case.op)
+        source = self.script(case, partial(function.spelled, "function", case=case))
+        return run(source, case, function=function.call)
+
+    def source(self, case: Case) -> Source | None:
+        function = self.functions.get(case.op)
+        if function is None or function.source is None:
+            return None
+        setup, call = self.script(case, partial(function.spelled, function.source.call, case=case))
+        return Source((*setup, *function.source.setup), call)
