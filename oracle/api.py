@@ -33,7 +33,7 @@ def check(
     target: Any,
     *,
     ops: Iterable[OpLike] | OpLike | None = None,
-    dtypes: Iterable[DTypeLike] | DTypeLike = None,
+    dtypes: Iterable[DTypeLike] | DTypeLike | None = None,
     contract: Contract | Mapping[str, Any] | None = None,
     known: Iterable[Known] = (),
     seed: int | None = None,

@@ -5,6 +5,7 @@ import operator
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.exceptions import AxisError
 from numpy.typing import NDArray
 
@@ -20,7 +21,7 @@ def as_axis(axis: Any) -> Axis:
     try:
         if isinstance(axis, bool):
             raise TypeError
-        if isinstance(axis, Sequence) or getattr(axis, "ndim", 0):
+        if isinstance(axis, Sequence) or np.ndim(axis):
             return tuple(map(operator.index, axis))
         return operator.index(axis)
     except TypeError:

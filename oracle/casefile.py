@@ -80,7 +80,8 @@ def _geometry(record: Any) -> tuple[Shape, Layout]:
     strides = None if record["strides"] is None else tuple(_typed(record, "strides", list))
     if any(type(n) is not int for n in shape + (strides or ())) or min(shape, default=0) < 0:
         raise ValueError("shape and strides must be whole numbers")
-    return shape, Layout(strides, _typed(record, "offset", int), _typed(record, "writeable", bool))
+    offset, skew = _typed(record, "offset", int), _typed(record, "skew", int)
+    return shape, Layout(strides, offset, _typed(record, "writeable", bool), skew)
 
 
 def _footprint(record: Any) -> int:

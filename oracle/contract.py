@@ -38,7 +38,7 @@ CHOICES: dict[str, tuple[Any, ...]] = {
     "empty": ("either", "raise", "identity", "unspecified"),
     "axes": ("any", "nonempty", "single_or_all", "single", "last", "all"),
     "keepdims": (True, False),
-    "layouts": ("any", "contiguous"),
+    "layouts": ("any", "aligned", "contiguous"),
     "bad_axis": ("unspecified", "raise"),
 }
 
@@ -261,7 +261,9 @@ class Terms:
         return True
 
     def allows_layout(self, layout: Layout) -> bool:
-        return self.layouts == "any" or layout.strides is None
+        if self.layouts == "any":
+            return True
+        return not layout.skew and (self.layouts == "aligned" or layout.strides is None)
 
     def allows(self, case: Case) -> bool:
         return (

@@ -91,7 +91,7 @@ def seeds_for(terms: Terms) -> Iterator[Case]:
 
 def seeds(
     ops: Iterable[OpLike] | OpLike | None = None,
-    dtypes: Iterable[DTypeLike] | DTypeLike = None,
+    dtypes: Iterable[DTypeLike] | DTypeLike | None = None,
     *,
     contract: Contract | None = None,
 ) -> list[Case]:
@@ -103,7 +103,7 @@ def seeds(
 
 def with_seeds(
     ops: Iterable[OpLike] | OpLike | None = None,
-    dtypes: Iterable[DTypeLike] | DTypeLike = None,
+    dtypes: Iterable[DTypeLike] | DTypeLike | None = None,
     *,
     contract: Contract | None = None,
     argument: str = "case",

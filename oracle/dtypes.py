@@ -82,7 +82,7 @@ def as_dtype(dtype: DTypeLike) -> DType:
     if name == "bfloat16":
         import ml_dtypes  # slow to import, so only on demand
 
-        return np.dtype(ml_dtypes.bfloat16)
+        name = ml_dtypes.bfloat16
     return np.dtype(name)
 
 

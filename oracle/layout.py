@@ -17,11 +17,15 @@ MARGIN = 256
 
 
 class Layout(NamedTuple):
-    """Strides (None for C order) and the distance past an aligned address, both in elements."""
+    """Strides (None for C order) and the distance past an aligned address, both in elements.
+
+    `skew` is further bytes, as in an array read from the middle of a file.
+    """
 
     strides: Shape | None = None
     offset: int = 0
     writeable: bool = True
+    skew: int = 0
 
     @classmethod
     def of(cls, x: Array) -> "Layout":
@@ -29,8 +33,8 @@ class Layout(NamedTuple):
         whole = all(stride % x.itemsize == 0 for stride in x.strides)
         plain = strides == strides_for(x.shape) or not whole or x.size == 0
         # The alignment of an array that owns its memory is the allocator's whim.
-        offset = 0 if x.base is None else x.ctypes.data % ALIGNMENT // x.itemsize
-        return cls(None if plain else strides, offset, x.flags.writeable)
+        offset, skew = divmod(0 if x.base is None else x.ctypes.data % ALIGNMENT, x.itemsize)
+        return cls(None if plain else strides, offset, x.flags.writeable, skew)
 
     def resized(self, old: Shape, new: Shape, kept: Sequence[int] | None = None) -> "Layout":
         """The like layout for shape `new`, whose axes are the axes `kept` of shape `old`."""
@@ -93,7 +97,7 @@ def place(values: Array, layout: Layout, poison: Any) -> tuple[Array, bytearray]
     address = ctypes.addressof(ctypes.c_char.from_buffer(memory))
     first = MARGIN + before
     first += (layout.offset - address // itemsize - first) % (ALIGNMENT // itemsize)
-    flat = np.frombuffer(memory, values.dtype)
+    flat = np.frombuffer(memory, values.dtype, len(memory) // itemsize - 1, layout.skew % itemsize)
     if strides is None:
         flat[:first] = flat[first + after :] = poison
     else:

@@ -123,7 +123,7 @@ def parametrize_with_checks(
     target: Any,
     *,
     ops: Iterable[OpLike] | OpLike | None = None,
-    dtypes: Iterable[DTypeLike] | DTypeLike = None,
+    dtypes: Iterable[DTypeLike] | DTypeLike | None = None,
     contract: Contract | Mapping[str, Any] | None = None,
     known: Iterable[Known] = (),
     seed: int | None = None,
@@ -145,7 +145,8 @@ def parametrize_with_checks(
     def decorate(test: Test) -> Test:
         if "check" not in inspect.signature(test).parameters:
             raise UsageError(f"{test.__name__} must take an argument named `check`, and call it")
-        return pytest.mark.parametrize("check", parameters)(test)
+        marked: Test = pytest.mark.parametrize("check", parameters)(test)
+        return marked
 
     return decorate
 

@@ -7,7 +7,7 @@ import math
 import random
 from collections.abc import Iterable
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from hypothesis import strategies as st
@@ -35,13 +35,12 @@ __all__ = [
     "shapes",
 ]
 
-T = TypeVar("T")
 _Ops = Iterable[OpLike] | OpLike | None
-_DTypes = Iterable[DTypeLike] | DTypeLike
+_DTypes = Iterable[DTypeLike] | DTypeLike | None
 
 
-def _drawn(draw: DrawFn, given: SearchStrategy[T] | T) -> T:
-    return draw(given) if isinstance(given, SearchStrategy) else given
+def _as_strategy(shape: SearchStrategy[Shape] | Shape) -> SearchStrategy[Shape]:
+    return shape if isinstance(shape, SearchStrategy) else st.just(tuple(shape))
 
 
 def ops() -> SearchStrategy[Op]:
@@ -140,8 +139,8 @@ def arrays(
     contiguous: bool = False,
 ) -> Array:
     """Arrays with real strides, and NaN or another telltale in the gaps."""
-    drawn = as_dtype(_drawn(draw, dtype))
-    sides = tuple(_drawn(draw, shapes() if shape is None else shape))
+    drawn = as_dtype(draw(dtype) if isinstance(dtype, SearchStrategy) else dtype)
+    sides = draw(shapes() if shape is None else _as_strategy(shape))
     each = _elements(drawn, False) if elements is None else elements
     values = draw(_values(drawn, sides, each))
     return place(values, PLAIN if contiguous else draw(layouts(sides)), poison(Op.ADD, drawn))[0]
@@ -181,9 +180,7 @@ def _small(
     if shape is None:
         rank = draw(st.sampled_from(_ranks(terms, 0, 4)))
         shape = shapes(min_dims=rank, max_dims=rank)
-    elif not isinstance(shape, SearchStrategy):
-        shape = st.just(tuple(shape))
-    sides = draw(shape.filter(lambda drawn: _takes_rank(terms, len(drawn))))
+    sides = draw(_as_strategy(shape).filter(lambda drawn: _takes_rank(terms, len(drawn))))
     axis, keepdims, layout = _arguments(draw, terms, sides)
     x = draw(_values(terms.dtype, sides, _elements(terms.dtype, False) if each is None else each))
     return Case(terms.op, x, axis, keepdims, layout=layout).placed()

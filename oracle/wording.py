@@ -56,5 +56,7 @@ def layout(where: Layout) -> list[str]:
     """Whatever is not plain about a layout."""
     said = [] if where.strides is None else [f"strides {where.strides} in elements"]
     if where.offset:
-        said.append(f"a start {where.offset} past an aligned element")
+        said.append(f"a start {where.offset} elements past a 64-byte boundary")
+    if where.skew:
+        said.append(f"an address {where.skew} past a multiple of the element's size")
     return said if where.writeable else [*said, "a read-only array"]

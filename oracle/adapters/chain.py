@@ -83,5 +83,5 @@ def _carried(terms: Terms) -> DType:
 
 
 def chained(target: Any) -> Adapter:
-    """An adapter that lowers any axes to a chain of single-axis calls on `target`, as compilers do."""
+    """An adapter that lowers any axes to a chain of single-axis calls on `target`."""
     return Chain(target)

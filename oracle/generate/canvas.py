@@ -16,6 +16,12 @@ from ..ops import identity
 _PERIOD = 2039
 """Noise repeats after this many elements. It is prime, so that no block size stays in step."""
 
+EVERY_SEAM = 24
+"""The spots of a pattern in which a single term decides, so that no call can test two positions."""
+
+LAST = -1
+"""The spot that stands for the last positions, one for each row."""
+
 
 class Tier(IntEnum):
     """The dearer a shape is, the fewer tiers it is filled with."""
@@ -58,7 +64,7 @@ class Canvas:
     outputs: int
     length: int
     rng: np.random.Generator
-    spot: int | None = None  # which of the seams the first row's planted value takes
+    spot: int | None = None  # which batch of seams the rows plant at
 
     def below(self, bound: int) -> int:
         return int(self.rng.random() * bound)
@@ -93,23 +99,24 @@ class Canvas:
         flipped: Array = np.copysign(values, self.rng.random(len(values)) - 0.5)
         return flipped
 
+    def _positions(self) -> Any:
+        n, outputs, spot = self.length, self.outputs, self.spot
+        if outputs >= n:
+            return (np.arange(outputs) + self.below(n)) % n
+        if spot == LAST:
+            return np.arange(n - outputs, n)
+        edges = seams(n)
+        start = self.below(min(len(edges), 3 + self.below(30))) if spot is None else spot * outputs
+        if outputs == 1:
+            return edges[start] if start < len(edges) else self.below(n)
+        at, ahead = self.rng.integers(0, n, outputs), edges[start : start + outputs]
+        at[: len(ahead)] = ahead
+        return at
+
     def plant(self, rows: Array, *values: Any) -> Array:
         """Put each value once in every row, at other positions from row to row."""
         n = self.length
-        if self.outputs >= n:
-            at = (np.arange(self.outputs) + self.below(n)) % n
-        else:
-            edges = seams(n)
-            start = (
-                self.below(min(len(edges), 3 + self.below(30))) if self.spot is None else self.spot
-            )
-            if self.outputs == 1:
-                at = edges[start] if start < len(edges) else self.below(n)
-            else:
-                at = self.rng.integers(0, n, self.outputs)
-                at[: len(edges)] = edges[
-                    (start + np.arange(len(edges))[: self.outputs]) % len(edges)
-                ]
+        at = self._positions()
         index = np.arange(self.outputs) if self.outputs > 1 else 0
         widest = max((n - 1) // max(len(values) - 1, 1), 1)
         for i, value in enumerate(values[:n]):

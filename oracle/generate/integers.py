@@ -5,7 +5,7 @@ from functools import partial
 
 from ..contract import Terms
 from ..dtypes import Array, is_float, limits
-from .canvas import Canvas, Pattern, Tier, constant, planted
+from .canvas import EVERY_SEAM, Canvas, Pattern, Tier, constant, planted
 
 
 def between(c: Canvas, least: int, greatest: int, width: int | None = None) -> Array:
@@ -54,7 +54,7 @@ def integer_product_patterns(terms: Terms) -> list[Pattern]:
     if terms.dtype.kind == "b":
         return [
             constant("ones", 1, Tier.CORE),
-            planted("lone", Canvas.blank, 0, tier=Tier.CORE, spots=12),
+            planted("lone", Canvas.blank, 0, tier=Tier.CORE, spots=EVERY_SEAM),
         ]
 
     def signs(c: Canvas) -> Array:

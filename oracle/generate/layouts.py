@@ -8,6 +8,7 @@ from ..layout import PLAIN, Layout, strides_for
 LAYOUTS = (
     "contiguous",
     "offset",
+    "unaligned",
     "read-only",
     "transposed",
     "permuted",
@@ -24,6 +25,8 @@ def layout_named(name: str, shape: Shape, rng: random.Random) -> Layout:
     """A layout of the named kind for `shape`."""
     if name == "offset":
         return Layout(offset=rng.choice((1, 3, 5, 7)))
+    if name == "unaligned":
+        return Layout(skew=1)
     if name == "read-only":
         return Layout(writeable=False)
     if name == "contiguous" or not shape or 0 in shape:

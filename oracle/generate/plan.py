@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ..axes import Axis, Shape, matrix_shape
 from ..contract import Terms
 from . import sites
-from .canvas import Pattern, Tier
+from .canvas import EVERY_SEAM, LAST, Pattern, Tier
 from .catalogue import patterns_for
 from .layouts import layout_named
 from .recipe import Recipe
@@ -45,9 +45,10 @@ def plan(
             site, axis, keepdims = fitted
             layout = layout_named(site.layout, site.shape, rng)
             if terms.allows_layout(layout):
-                for names, spot in _fillings(site, patterns, rng):
+                for filling in _fillings(site, patterns, rng):
+                    names, spots = zip(*filling, strict=True)
                     yield Recipe(
-                        site.shape, axis, keepdims, names, rng.getrandbits(48), layout, spot
+                        site.shape, axis, keepdims, names, rng.getrandbits(48), layout, spots
                     )
 
 
@@ -93,30 +94,31 @@ def _fit(
 
 def _fillings(
     site: Site, patterns: list[Pattern], rng: random.Random
-) -> Iterator[tuple[tuple[str, ...], int | None]]:
-    """The patterns of each call at a site, and where they plant."""
+) -> Iterator[list[tuple[str, int | None]]]:
+    """For each call at a site, its patterns and the spot where each plants."""
     outputs, length = matrix_shape(site.shape, site.axes)
     if site.fill is Fill.LONE:
-        yield ("lone",), None
+        yield [("lone", None)]
+        return
+    if site.fill is Fill.SEAMS:
+        if any(each.spots >= EVERY_SEAM for each in patterns):
+            yield [("lone", LAST)]
         return
     if site.fill in (Fill.ONCE, Fill.BRIEFLY) or outputs > len(patterns):
-        yield (patterns[0].name,), None
+        yield [(patterns[0].name, None)]
     if site.fill is Fill.BRIEFLY:
-        yield ("lone",), 0
-        yield (rng.choice(patterns[1:]).name,), None
-    if site.fill not in _TIERS:
+        yield [("lone", 0)]
+        yield [(rng.choice(patterns[1:]).name, None)]
+    if site.fill not in _TIERS or not outputs:
         return
     tier = _TIERS[site.fill]
+    most = min(length, EVERY_SEAM if tier > Tier.CORE and outputs == 1 else 3)
     # Specials keep to calls of their own, since kernels may take another path when they see one.
     for special in (False, True):
-        chosen = [each for each in patterns if each.tier <= tier and each.special == special]
-        most = min(length, 24 if tier > Tier.CORE else 3)
-        turns = [(each, spot) for each in chosen for spot in range(min(each.spots, most))]
-        if outputs == 1:
-            for each, spot in turns:
-                yield (each.name,), spot if each.spots > 1 else None
-        elif outputs >= len(turns) > 0:
-            yield tuple(each.name for each, _ in turns), None
-        else:
-            for start in range(0, len(turns), max(outputs, 1)):
-                yield tuple(each.name for each, _ in turns[start : start + outputs]), None
+        turns = [
+            (each.name, spot if each.spots > 1 else None)
+            for each in patterns
+            if each.tier <= tier and each.special == special
+            for spot in range(min(each.spots, most))
+        ]
+        yield from (turns[start : start + outputs] for start in range(0, len(turns), outputs))

@@ -7,6 +7,7 @@ import numpy as np
 from ..axes import Axis, Shape, from_rows, matrix_shape, normalize_axes
 from ..case import Case
 from ..contract import Terms
+from ..dtypes import Array
 from ..layout import PLAIN, Layout
 from .canvas import Canvas
 from .catalogue import patterns_for
@@ -21,7 +22,7 @@ class Recipe(NamedTuple):
     patterns: tuple[str, ...]
     seed: int
     layout: Layout = PLAIN
-    spot: int | None = None
+    spots: tuple[int | None, ...] = ()  # where each pattern plants; by default, by lot
 
 
 @np.errstate(all="ignore")
@@ -31,15 +32,16 @@ def expand(recipe: Recipe, terms: Terms, *, gradient: bool = False) -> Case:
     rng = np.random.default_rng(recipe.seed)
     catalogue, turn = patterns_for(terms), len(recipe.patterns)
 
-    def paint(name: str, height: int) -> np.ndarray:
-        return catalogue[name].paint(Canvas(terms, height, length, rng, recipe.spot))
+    def paint(i: int, height: int) -> Array:
+        canvas = Canvas(terms, height, length, rng, recipe.spots[i] if recipe.spots else None)
+        return catalogue[recipe.patterns[i]].paint(canvas)
 
     if outputs and length and turn == 1:
-        rows = paint(recipe.patterns[0], outputs)
+        rows = paint(0, outputs)
     else:
         rows = np.empty((outputs, length), terms.dtype)
-        for i, name in enumerate(recipe.patterns[: outputs if length else 0]):
-            rows[i::turn] = paint(name, len(range(i, outputs, turn)))
+        for i in range(min(turn, outputs) if length else 0):
+            rows[i::turn] = paint(i, len(range(i, outputs, turn)))
     x = from_rows(rows, recipe.shape, axes)
     case = Case(terms.op, x, recipe.axis, recipe.keepdims, layout=recipe.layout)
     if gradient:

@@ -9,16 +9,15 @@ import numpy as np
 from ..contract import Terms
 from ..dtypes import Array, bits_of, limits
 from ..ops import identity
-from .canvas import Canvas, Pattern, Tier, constant, nans, planted
+from .canvas import EVERY_SEAM, Canvas, Pattern, Tier, constant, nans, planted
 from .integers import between
-
-_SPOTS = 24
 
 
 def _neighbours(value: float, terms: Terms) -> Array:
     """A float and the next few towards zero."""
     start = bits_of(np.array([value], terms.dtype))
-    return (start - np.arange(4, dtype=start.dtype)).view(terms.dtype)
+    steps: Array = start - np.arange(4, dtype=start.dtype)
+    return steps.view(terms.dtype)
 
 
 def _float_pools(terms: Terms) -> dict[str, Any]:
@@ -31,6 +30,8 @@ def _float_pools(terms: Terms) -> dict[str, Any]:
         "highest": _neighbours(largest, terms),
         "lowest": _neighbours(-largest, terms),
         "mixed": [-largest, -3, -0.5, 0.25, 2, largest],
+        "one negative": [-3, 2, 7],
+        "one positive": [-7, -2, 3],
         "zero or below": [-2, -1, -0.0],
         "zero or above": [0.0, 1, 2],
         "infinite": [-math.inf, -1, 1, math.inf],
@@ -50,7 +51,8 @@ def _integer_pools(terms: Terms) -> dict[str, Any]:
         "highest": range(greatest - 3, greatest + 1),
         "lowest": range(least, least + 4),
         "mixed": [least, least + 1, middle - 1, middle, greatest - 1, greatest],
-        "across the sign bit": [middle - 2, middle - 1, middle, middle + 1],
+        "one negative": [middle - 3, middle + 2, middle + 7],  # or, unsigned, below the top bit
+        "one positive": [middle - 7, middle - 2, middle + 3],
         "across the halves": [half - 1, half, half + half // 2 - 1, half + half // 2, 2 * half],
         "across the low sign bit": [half + 1, half + half // 2 - 1, half + half // 2],
     }
@@ -91,10 +93,10 @@ def order_patterns(terms: Terms) -> list[Pattern]:
     pools = {name: ranked(pool) for name, pool in pools.items()}
     # Where zero would win, a kernel that starts from it or pads with it is seen.
     usual = pools["negative" if rising and "negative" in pools else "positive"]
-    core = ("close", "highest", "lowest", "mixed")
+    core = ("close", "highest", "lowest", "one positive" if rising else "one negative")
     patterns = [
         Pattern("distinct", distinct, Tier.CORE),
-        Pattern("lone", partial(contest, pool=usual), Tier.CORE, _SPOTS),
+        Pattern("lone", partial(contest, pool=usual), Tier.CORE, EVERY_SEAM),
         *(
             Pattern(name, partial(contest, pool=pool), Tier.CORE if name in core else Tier.USUAL)
             for name, pool in pools.items()
@@ -150,7 +152,7 @@ def logic_patterns(terms: Terms) -> list[Pattern]:
 
     patterns = [
         Pattern("sometimes", sometimes, Tier.CORE),
-        Pattern("lone", lambda c: c.plant(c.blank(), not wants_all), Tier.CORE, _SPOTS),
+        Pattern("lone", lambda c: c.plant(c.blank(), not wants_all), Tier.CORE, EVERY_SEAM),
         Pattern("neutral", neutral, Tier.CORE),
         Pattern("odd one out", lambda c: c.plant(neutral(c), decisive(c)), Tier.CORE, spots=3),
         constant("ones", 1, Tier.CORE),

@@ -16,6 +16,7 @@ class Fill(enum.Enum):
     ONCE = enum.auto()  # the one that shows every term
     BRIEFLY = enum.auto()  # that, one live value at the end, and one more by lot
     LONE = enum.auto()  # one live value, at another position in each row
+    SEAMS = enum.auto()  # the same at the last positions, for ops that need it
     CORE = enum.auto()
     USUAL = enum.auto()
     ALL = enum.auto()
@@ -118,6 +119,37 @@ def _squares(rng: random.Random, sides: Shape, paths: tuple[str, ...]) -> Iterat
         yield _along(path, n + 4, n, Fill.LONE, rng)
 
 
+def _seams(longest: int) -> Iterator[Site]:
+    """Every position of the top octave: each smaller block size has a multiple there."""
+    for end in range(longest, longest // 2, -256):
+        yield Site((260, end + 3), (1,), Fill.SEAMS, plainly=True)
+
+
+def _windows(rng: random.Random, ratio: float) -> Iterator[Site]:
+    """Sizes in small steps, for paths that a tuning table picks in one range only."""
+    size = 33.0
+    while (size := size * ratio) < _LONG:
+        n = round(size * rng.uniform(1, ratio**0.5))
+        yield Site((n,), (0,))
+        yield _along(rng.choice(PATHS), 2, n, Fill.ONCE, rng)
+        if n < 40_000:
+            yield _along(rng.choice(PATHS), n, rng.randint(2, 5), Fill.ONCE, rng)
+
+
+def _oblongs(rng: random.Random) -> Iterator[Site]:
+    """Many outputs of long rows in every proportion, and axes of very unlike lengths."""
+    for outputs in (70, 260, 4100, 16400):
+        for path in PATHS[:2]:
+            yield _along(path, outputs, _ragged(_MEBIBYTE // outputs, rng), Fill.ONCE, rng)
+    for length, outputs in ((3, 33000), (4, 33000), (8, 4100), (16, 4100), (32, 4100)):
+        yield _along("last", _ragged(outputs, rng), length, Fill.ONCE, rng)
+    for long in (_ragged(64, rng), _ragged(16384, rng)):
+        yield from (Site(shape, (1,)) for shape in ((2, 3, long), (long, 3, 2)))
+        yield from (Site((2, long, 3), axes) for axes in ((0, 2), (0, 1), (1, 2)))
+        yield from (Site((long, 2, 3), (1, 2)), Site((2, 3, long), (0, 1)))
+        yield from (Site((long, 1), (0,), Fill.BRIEFLY), Site((1, long), (1,), Fill.BRIEFLY))
+
+
 def _ladder(rng: random.Random, lengths: Shape, paths: tuple[str, ...]) -> Iterator[Site]:
     """Every pattern at every scale, on every path."""
     for scale in lengths:
@@ -143,7 +175,7 @@ def _strided(
             site = _along(path, outputs, _ragged(length, rng), Fill.ONCE, rng)
             yield site._replace(layout=layout, fill=Fill.BRIEFLY if small else Fill.ONCE)
         n = _ragged(max(outputs, length), rng)
-        yield Site((n,), (0,), Fill.BRIEFLY, layout)
+        yield Site((n,), (0,), Fill.BRIEFLY if n < 5000 else Fill.ONCE, layout)
         yield Site((2, n // 6 + 2, 3), (0, 1, 2), Fill.BRIEFLY if small else Fill.ONCE, layout)
 
 
@@ -178,13 +210,25 @@ def default(rng: random.Random, itemsize: int) -> Iterator[Site]:
     yield from _ladder(rng, (_LONG,), PATHS[:2])
     yield from (_along(path, 4, _ragged(_LONG, rng), Fill.CORE, rng) for path in PATHS[2:])
     yield from _crowds(rng, [(1 << 17, 2), (8192, 33), (1030, 1024)])
-    yield from _strided(rng, [(3, 5), (9, 70), (2, 1 << 17), (4100, 9)], PATHS)
+    yield from _oblongs(rng)
+    yield from _windows(rng, 1.25)
+    yield from _seams(8192)
+    yield from _strided(rng, [(3, 5), (4, 70), (2, 1 << 17), (4100, 9)], (*PATHS, "trailing"))
+    for layout in LAYOUTS[1:]:
+        yield _along(rng.choice(PATHS[:2]), 41, _ragged(64, rng), Fill.ALL, rng)._replace(
+            layout=layout
+        )
+    for layout in ("offset", "stepped", "reversed"):
+        yield Site((_ragged(128, rng),), (0,), Fill.CORE, layout)
     yield from (Site((1 << 17,), (0,), Fill.BRIEFLY), Site((_ragged(_LONG, rng),), ()))
     yield Site((2, _ragged(16384, rng), 1), (1, 2), Fill.CORE)
     yield _whole(rng, 64, Fill.USUAL)
     yield _whole(rng, _MEBIBYTE // itemsize, Fill.CORE)
     yield Site((_ragged(_MEBIBYTE, rng),), (0,), Fill.BRIEFLY, plainly=True)
-    yield from (_along(path, 260, _ragged(4100, rng), Fill.CORE, rng) for path in PATHS[2:])
+    yield from (
+        _along(path, 24, _ragged(_MEBIBYTE // itemsize // 24, rng), Fill.CORE, rng)
+        for path in PATHS[2:]
+    )
 
 
 def thorough(rng: random.Random, itemsize: int) -> Iterator[Site]:
@@ -192,6 +236,7 @@ def thorough(rng: random.Random, itemsize: int) -> Iterator[Site]:
         yield from default(rng, itemsize)
     yield from _lengths(rng, (1 << 18, 1 << 20), 520)
     yield from _squares(rng, (2050,), PATHS)
+    yield from _seams(32768)
     yield from _ladder(rng, (32, 128, 512, 2048, 8192, 32768), PATHS)
     yield from _ladder(rng, (_MEBIBYTE,), ())
     yield from _crowds(rng, [(_MEBIBYTE, 2), (16384, 256)])

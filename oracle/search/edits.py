@@ -25,11 +25,13 @@ def _spellings(axes: Shape, ndim: int) -> list[Axis]:
 
 
 def flattened(case: Case, output: int = 0) -> Iterator[Case]:
-    """The terms of one output as a vector, then those of all as a matrix."""
+    """The terms of one output as a vector, then those of all as a vector and as a matrix."""
     rows = case.rows()
     if case.x.ndim > 1 and output < len(rows):
         for axis in (None, 0):
             yield case.replace(x=rows[output], axis=axis, layout=PLAIN)
+    if case.x.ndim > 1 and len(rows) > 1:  # a kernel may be picked by the size of the whole
+        yield case.replace(x=rows.ravel(), axis=None, layout=PLAIN)
     if case.x.ndim > 2:
         yield case.replace(x=rows, axis=1, layout=PLAIN)
         yield case.replace(x=rows.T, axis=0, layout=PLAIN)

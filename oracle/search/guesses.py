@@ -54,7 +54,7 @@ def probes(case: Case, terms: Terms) -> Iterator[Case]:
     usual = (p for p in patterns_for(terms).values() if p.tier is Tier.CORE and not p.special)
     for seed, pattern in enumerate(usual):
         recipe = Recipe(
-            case.x.shape, case.axis, case.keepdims, (pattern.name,), seed, case.layout, 0
+            case.x.shape, case.axis, case.keepdims, (pattern.name,), seed, case.layout, (0,)
         )
         yield expand(recipe, terms, gradient=case.upstream is not None)
 
@@ -187,7 +187,7 @@ def declaration_for(case: Case, failure: Failure, needs: set[str], lab: Lab) -> 
             and not lab.run(case, terms.replace(**{key: value})).verdict.failure
         ):
             return declaration(case.op, key, value)
-    options = [("layouts", "contiguous")] if "layout" in needs else []
+    options = [("layouts", "aligned"), ("layouts", "contiguous")] if "layout" in needs else []
     options += (
         [("axes", "nonempty"), ("bad_axis", "unspecified")]
         if needs & {"no axes", "range"} or case.axis == ()

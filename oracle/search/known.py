@@ -29,7 +29,7 @@ class Known:
         witness: Case | str | os.PathLike[str],
         when: Callable[[Case], object],
         op: Iterable[OpLike] | OpLike | None = None,
-        dtype: Iterable[DTypeLike] | DTypeLike = None,
+        dtype: Iterable[DTypeLike] | DTypeLike | None = None,
         kind: str = "value",
     ) -> None:
         if kind not in list(Kind):

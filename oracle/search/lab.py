@@ -51,7 +51,7 @@ class Lab:
         """The failure of this kind that `case` shows, if it is one that a user would be told of."""
         if not self.terms.allows(case):
             return None
-        outcome = self.run(case, **options)
+        outcome = self.run(case, None, **options)
         failure = outcome.verdict.failure
         ours = failure is not None and failure.kind is self.kind
         return failure if ours and not self.excused(case, outcome) else None
@@ -62,4 +62,4 @@ class Lab:
     def passes(self, case: Case, **options: bool) -> bool:
         """Whether the case was run and found right. This is more than not failing."""
         allowed = self.budget > 0 and self.terms.allows(case)
-        return allowed and self.run(case, **options).verdict.failure is None
+        return allowed and self.run(case, None, **options).verdict.failure is None

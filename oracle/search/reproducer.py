@@ -35,7 +35,7 @@ def reproducer(
     lines += dict.fromkeys(line for case in cases for line in source(case).setup)
     for i, case in enumerate(cases):
         record = "" if case is calls.case else f"['earlier'][{i}]"
-        stored = path and f"json.load(open({str(path)!r}, 'rb')){record}['data']"
+        stored = f"json.load(open({str(path)!r}, 'rb')){record}['data']" if path else None
         before = cases[i - 1]
         reused = i > 0 and (before.x.shape, before.layout) == (case.x.shape, case.layout)
         if reused or exact_memory or case.layout != PLAIN:
@@ -97,7 +97,9 @@ def _placement(case: Case, reused: bool) -> Iterator[str]:
         first, offset = (before + MARGIN) * x.itemsize, layout.offset * x.itemsize
         strides = layout.strides and tuple(stride * x.itemsize for stride in layout.strides)
         yield f"memory = np.full({size}, {around}, values.dtype)"
-        yield f"start = {first} + ({offset - first} - memory.ctypes.data) % {ALIGNMENT}"
+        if skew := layout.skew % x.itemsize:
+            yield f"memory = np.roll(memory.view(np.uint8), {skew})"
+        yield f"start = {first} + ({offset + skew - first} - memory.ctypes.data) % {ALIGNMENT}"
         yield f"x = np.ndarray({x.shape}, values.dtype, memory, start, {strides})"
     elif not layout.writeable:
         yield "x.flags.writeable = True"

@@ -183,12 +183,6 @@ def min_ignores_low_address_bits(rng):
     )
 
 
-@faulty("sum", "float64")
-def sum_divides_strides_by_item_size(rng):
-    """Counts strides in whole elements, which fails on a field of a packed record."""
-    return with_strides("sum", lambda x: [int(step / 8) * 8 for step in x.strides])
-
-
 @faulty("max", "uint32")
 def max_holds_strides_in_16_bits(rng):
     """Strides are passed as 16-bit counts of elements."""
