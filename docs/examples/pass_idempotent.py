@@ -24,5 +24,6 @@ def drop(graph, node):
             reader.input[:] = [new if name == old else name for name in reader.input]
     if any(output.name == old for output in graph.output):
         node.op_type = "Identity"  # callers ask for it by this name
+        del node.attribute[:]
     else:
         graph.node.remove(node)

@@ -60,8 +60,9 @@ _OPERATORS += [_operator(name, _move) for name in ("Squeeze", "Unsqueeze")]
 def evaluator(model: Any, widen: DType | None = None) -> Any:
     """With `widen`, each node reads tensors of that float type as float64."""
     made = ReferenceEvaluator(model, new_ops=_OPERATORS)
-    for node in made.rt_nodes_ if widen is not None and is_float(widen) else ():
-        node.run = partial(_run_wide, node.run, widen)
+    if widen is not None and is_float(widen):
+        for node in made.rt_nodes_:
+            node.run = partial(_run_wide, node.run, widen)
     return made
 
 

@@ -122,7 +122,7 @@ def _pairs() -> Iterator[Graph]:
 
 def _moves() -> Iterator[Graph]:
     opsets, ops = cycle(_OPSETS), cycle(REDUCTIONS)
-    shapes = cycle([(2, 1, 3), (3, 1, 3), ("N", 1, 3), (2, 1, 3)])
+    shapes: Iterator[Dims] = cycle([(2, 1, 3), (3, 1, 3), ("N", 1, 3), (2, 1, 3)])
     for first, second in product(_MOVES, _MOVES):
         yield chain(next(shapes), [first, second], next(opsets))
     for step, keepdims, axes in product(_MOVES, (0, 1), ((0,), (1,), (0, -1))):
