@@ -8,12 +8,27 @@ from typing import Any
 
 import numpy as np
 
+from ..contract import Terms
 from ..dtypes import FLOAT32, FLOAT64, Array, DType, format_of, is_float
 from ..reference import Between, Exact, round_float, to_result
 from ..wording import number
 
 INFLATION = 1 + 2.0**-8
 """Mixed precisions round twice in one step, which costs a little more than one unit."""
+
+OWN_UNIT = FLOAT64.unit * INFLATION
+"""The relative error of one step in our own estimates."""
+
+
+def lost_below(terms: Terms) -> float:
+    """The most that one term and its step lose to underflow or flushing."""
+    return terms.floor * (1 + terms.flushes)
+
+
+def vague(radius: Array, size: Array, terms: Terms) -> Array:
+    """Whether an interval is as wide as what it is about, and not just a few subnormals wide."""
+    wide: Array = radius > np.maximum(0.5 * size, 16 * terms.floor)
+    return wide
 
 
 @dataclass(slots=True)
@@ -29,16 +44,17 @@ class Accepted:
     doubt: Array | None = None
     radius: Array | None = None
     relative: Array | None = None
-    sign: Array | None = None  # a finite output times this is never negative
+    sign: Array | None = None  # an output times this is never negative
     nan: Array | None = None
     plus_inf: Array | None = None
     minus_inf: Array | None = None
     undecided: Array | None = None  # the set says next to nothing
     anything: Array | None = None  # the contract leaves the value open
     rows: Array | None = None  # the terms that define `y`, where they are not the input's
+    capped: bool | None = None  # rounding an end of the interval yields no infinity
 
     def tally(self) -> tuple[int, int]:
-        """How many outputs have more than one right value, and how many of those are undecided."""
+        """How many outputs are allowed any error, and how many of those are undecided."""
         undecided = _union(self.undecided, self.anything)
         loose = _union(
             undecided, self.radius, self.relative, self.nan, self.plus_inf, self.minus_inf
@@ -89,14 +105,14 @@ def first_misfit(
         return None
     inside = _with_specials(inside, got, accepted)
     if not confirm and not inside.all():
-        near = inside | _within(got, accepted, +1)
-        if is_float(got.dtype):  # an estimate that overflowed proves nothing
-            near |= np.isinf(accepted.value) & (abs(got) > FLOAT64.largest / 2)
-        for i in map(int, np.flatnonzero(~near)[:1]):
+        far = ~(inside | _within(got, accepted, +1))
+        for i in map(int, np.flatnonzero(far)[:1]):
             estimate = accepted.value[i].item()
-            return i, _want(Between(estimate, estimate), accepted, i, got.dtype)
+            if accepted.residual is not None:
+                estimate += accepted.residual[i].item()
+            return i, want_of(Between(estimate, estimate), accepted, i, got.dtype)
     for i in map(int, np.flatnonzero(~inside)):
-        want = _want(truth(i), accepted, i, got.dtype)
+        want = want_of(truth(i), accepted, i, got.dtype)
         if got[i] not in want:
             return i, want
     return None
@@ -104,30 +120,46 @@ def first_misfit(
 
 def interval(a: Accepted, result: DType, benefit: int) -> tuple[Array, Array]:
     """The ends of what is surely (-1) or possibly (+1) in each output's interval."""
-    spread = a.radius
+    spread: Any = a.radius
     if a.relative is not None:
-        part = a.relative * np.minimum(abs(a.value), FLOAT64.largest)
+        part = a.relative * _size(a)
         spread = part if spread is None else spread + part
-    if spread is None:
+    two_routes = benefit > 0 and result.itemsize == 2 and is_float(result)  # see `_roundings`
+    if spread is None and not two_routes:
         value = a.value.astype(result, copy=False)
         return value, value
-    if a.doubt is not None:
-        spread = spread - a.doubt if benefit < 0 else spread + a.doubt
-    below, above = -spread, spread
-    if a.residual is not None:
-        below, above = below + a.residual, above + a.residual
-    low, high = ((a.value + end).astype(result, copy=False) for end in (below, above))
-    return low, high
+    spread = 0.0 if spread is None else spread
+    doubt: Any = 0.0 if a.doubt is None else a.doubt
+    if two_routes:
+        rounded = (spread > 0) | (a.value.astype(np.float32) != a.value)
+        doubt = doubt + 2 * FLOAT32.unit * rounded * _size(a)
+    elif a.residual is not None and result.itemsize < 8:  # the ends are rounded to float64 first
+        doubt = doubt + 2 * OWN_UNIT * (spread > 0) * _size(a)
+    spread = spread * (1 + benefit * 2.0**-20)  # for the roundings in this function
+    margin = spread - doubt if benefit < 0 else spread + doubt
+    if a.residual is None:
+        low, high = a.value - margin, a.value + margin
+    else:
+        low, high = a.value + (a.residual - margin), a.value + (a.residual + margin)
+    if benefit > 0:  # an estimate that overflowed proves nothing
+        lost = np.isinf(a.value) & (spread > 0)
+        low, high = np.where(lost, -np.inf, low), np.where(lost, np.inf, high)
+    return low.astype(result, copy=False), high.astype(result, copy=False)
+
+
+def _size(a: Accepted) -> Array:
+    size: Array = np.minimum(abs(a.value), FLOAT64.largest, dtype=np.float64)
+    return size
 
 
 def _within(got: Array, a: Accepted, benefit: int) -> Array:
     low, high = interval(a, got.dtype, benefit)
-    within: Array
-    if low is high:
-        within = low == got
-        return within
-    within = (low <= got) & (got <= high)
-    return within if a.sign is None else within & ~(got * a.sign < 0)
+    within: Array = low == got if low is high else (low <= got) & (got <= high)
+    if a.sign is not None:
+        within &= ~(got * a.sign < 0)
+    if a.capped and low is not high and np.count_nonzero(infinite := np.isinf(got)):
+        within &= ~infinite | np.isinf(a.value)
+    return within
 
 
 def _with_specials(inside: Array, got: Array, a: Accepted) -> Array:
@@ -142,13 +174,15 @@ def _with_specials(inside: Array, got: Array, a: Accepted) -> Array:
     return inside
 
 
-def _want(y: Between, a: Accepted, i: int, result: DType) -> Want:
+def want_of(y: Between, a: Accepted, i: int, result: DType) -> Want:
     if not is_float(result):
         value = result.type(to_result(y.low, result))
         return Want(value, value)
     radius, relative, sign = (
         0.0 if each is None else float(each[i]) for each in (a.radius, a.relative, a.sign)
     )
+    specials = (a.plus_inf, math.inf), (a.minus_inf, -math.inf), (a.nan, math.nan)
+    allowed = [special for mask, special in specials if mask is not None and mask[i]]
     low, high = y
     if not isinstance(low, float) or math.isfinite(low):
         if math.isfinite(radius + relative):
@@ -158,10 +192,12 @@ def _want(y: Between, a: Accepted, i: int, result: DType) -> Want:
             low, high = -math.inf, math.inf
         low, high = (max(low, 0) if sign > 0 else low), (min(high, 0) if sign < 0 else high)
     low, high = min(_roundings(low, result)), max(_roundings(high, result))
+    if a.capped and math.isfinite(a.value[i]):
+        largest = format_of(result).largest
+        low = low if -math.inf in allowed else max(low, -largest)
+        high = high if math.inf in allowed else min(high, largest)
     band = Want(result.type(low), result.type(high))
-    specials = (a.plus_inf, math.inf), (a.minus_inf, -math.inf), (a.nan, math.nan)
-    also = [s for allowed, s in specials if allowed is not None and allowed[i] and s not in band]
-    return Want(band.low, band.high, tuple(also))
+    return Want(band.low, band.high, tuple(each for each in allowed if each not in band))
 
 
 def _roundings(value: Exact, result: DType) -> list[float]:

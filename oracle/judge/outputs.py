@@ -1,11 +1,12 @@
 """Making an array of whatever an implementation returned."""
 
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ..dtypes import Array, DType, is_float, limits
+from ..dtypes import DTYPES, Array, DType, as_dtype, is_float, limits
 from ..errors import summary
 
 
@@ -24,9 +25,9 @@ def as_output(returned: Any, expected: DType) -> Array:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             if hasattr(returned, "__array__") or hasattr(returned, "__array_interface__"):
-                array = np.asarray(returned)
+                array = _from_foreign(np.asarray, returned)
             elif hasattr(returned, "__dlpack__"):
-                array = np.from_dlpack(returned)
+                array = _from_foreign(np.from_dlpack, returned)
             else:
                 return _from_python(np.array(returned, dtype=object), expected)
     except Exception as error:
@@ -34,6 +35,17 @@ def as_output(returned: Any, expected: DType) -> Array:
     if isinstance(returned, np.ndarray) and np.any(getattr(returned, "mask", False)):
         raise NotAnArrayError("masked values")
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+
+
+def _from_foreign(convert: Callable[[Any], Array], returned: Any) -> Array:
+    try:
+        return convert(returned)
+    except Exception:
+        # Tensors in bfloat16, on a device or with a gradient refuse NumPy, but still make lists.
+        name = str(getattr(returned, "dtype", None)).rpartition(".")[2]
+        if name not in DTYPES or not hasattr(returned, "tolist"):
+            raise
+        return np.array(returned.tolist(), as_dtype(name)).reshape(tuple(returned.shape))
 
 
 def _from_python(items: Array, expected: DType) -> Array:

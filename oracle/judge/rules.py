@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from ..contract import Terms
-from ..dtypes import Array, is_float
+from ..dtypes import Array, format_of, is_float
 from ..ops import TRAITS, Op, identity
-from . import integers, logs, products, selections, sums
+from . import integers, logs, products, selections, squares, sums
 from .accepted import Accepted
 
 Rule = Callable[[Array, Terms, int], Accepted]
@@ -25,7 +25,7 @@ _EXACT: dict[Op, Rule] = {
 }
 _ROUNDING: dict[Op, Rule] = {
     Op.ADD: sums.add,
-    Op.SQUARE_ADD: sums.square_add,
+    Op.SQUARE_ADD: squares.square_add,
     Op.LOG_ADD: logs.log_add,
     Op.MUL: products.multiply,
     Op.MEAN: sums.mean,
@@ -42,9 +42,10 @@ def accepted_for(rows: Array, terms: Terms, depth: int) -> Accepted:
         return a
     if op not in _ROUNDING or not is_float(terms.result):
         return _EXACT[op](rows, terms, depth)
-    if terms.floating:
-        return _ROUNDING[op](rows, terms, depth)
-    rows = rows.astype(np.float64)  # as NumPy reads integers whose result is a float
+    if not terms.floating:
+        rows = rows.astype(np.float64)  # as NumPy reads integers whose result is a float
     a = _ROUNDING[op](rows, terms, depth)
     a.rows = rows
+    # If the result type has the accumulator's range, only an overflow there gives an infinity.
+    a.capped = format_of(terms.result).largest >= terms.working.largest
     return a

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..contract import Terms
-from ..dtypes import Array, bits_of, is_float
+from ..dtypes import Array, bits_of, format_of, is_float
 from ..ops import identity
 from .accepted import Accepted
 from .tiles import fold
@@ -26,13 +26,23 @@ def select(ufunc: np.ufunc, rows: Array, terms: Terms, depth: int) -> Accepted:
     elif terms.nan == "ignore" and np.isnan(a.value).any():
         # With nothing but NaN, some give NaN and others the value they started from.
         missing = np.isnan(rows)
-        a.rows, a.nan = np.where(missing, start, rows), missing.all(1)
+        a.rows, a.nan = np.where(missing, start, rows), np.logical_and.reduce(missing, 1)
         a.value = extreme(ufunc, a.rows, start)
     if terms.flushes:
-        # Hardware that reads subnormals as zero finds them all equal, and may return any.
-        a.value = a.value.astype(np.float64)
-        a.radius = np.where(abs(a.value) < terms.floor, 2 * terms.floor, 0)
+        _flush(a, rows if a.rows is None else a.rows, terms)
     return a
+
+
+def _flush(a: Accepted, rows: Array, terms: Terms) -> None:
+    """Hardware that reads subnormals as zero finds them all equal, and may return any of them."""
+    floor = max(terms.element.smallest_normal, format_of(terms.result).smallest_normal)
+    value = a.value.astype(np.float64)
+    tied = abs(value) < floor
+    if tied.any():
+        rows = rows.astype(np.float64)
+        tiny = abs(rows) < floor
+        a.rows, a.value = np.where(tiny, 0, rows), np.where(tied, 0, value)
+        a.radius = np.where(tied, extreme(np.maximum, np.where(tiny, abs(rows), 0), 0), 0)
 
 
 def truth(ufunc: np.ufunc, rows: Array, terms: Terms, depth: int) -> Accepted:

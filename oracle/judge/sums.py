@@ -1,163 +1,124 @@
-"""ADD, MEAN and SQUARE_ADD on floats."""
+"""ADD and MEAN on floats."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from ..contract import Terms
 from ..dtypes import FLOAT64, Array
-from .accepted import INFLATION, Accepted
+from .accepted import INFLATION, OWN_UNIT, Accepted, lost_below, vague
+from .grids import grid_for, off_grid, split
 from .tiles import Measures, count, scan, total
 
-_U = FLOAT64.unit * INFLATION  # the rounding error of our own estimates
 _HEADROOM = 2.0**64
+
+
+class _Sum(NamedTuple):
+    m: Array  # how many terms are not zero
+    mass: Array  # the sum of their magnitudes
+    rounds: Array  # whether any order may round
+    estimate: Accepted  # of the true sum, as yet with no bound
+
+
+def add(rows: Array, terms: Terms, depth: int) -> Accepted:
+    return _accepted(_bound_sum, rows, terms)
+
+
+def mean(rows: Array, terms: Terms, depth: int) -> Accepted:
+    n = rows.shape[1]
+    return _accepted(_bound_sum if n == 1 else partial(_bound_mean, n, depth), rows, terms)
+
+
+def _bound_sum(s: _Sum, terms: Terms) -> Accepted:
+    a = s.estimate
+    if a.doubt is not None:
+        u = terms.working.unit * INFLATION
+        a.radius = (s.m + (terms.narrowing * (1 + u) - 1)) * u * s.mass
+        if terms.flushes or terms.narrowing:
+            a.radius += s.m * lost_below(terms)
+        a.radius *= s.rounds
+        a.undecided = vague(a.radius, np.maximum(abs(a.value), s.mass / s.m), terms)
+    return a
+
+
+def _bound_mean(n: int, depth: int, s: _Sum, terms: Terms) -> Accepted:
+    u, live = terms.working.unit * INFLATION, s.m > 0
+    a = Accepted(s.estimate.value / n)
+    size, mass = abs(a.value), s.mass / n
+    a.doubt = OWN_UNIT * size + 2 * FLOAT64.smallest * live
+    if s.estimate.doubt is not None:
+        a.doubt += s.estimate.doubt / n
+    if s.estimate.residual is not None:
+        a.residual = s.estimate.residual / n
+    a.radius = (s.m + (2 * depth + terms.narrowing)) * u * mass
+    a.radius += (s.m + depth) * live * lost_below(terms)
+    a.undecided = vague(a.radius, np.maximum(size, mass / s.m), terms)
+    return a
 
 
 def _sizes(tile: Array) -> Measures:
     return count(tile != 0), total(tile), total(abs(tile))
 
 
-def _square_sizes(tile: Array) -> Measures:
-    return count(tile != 0), total(tile * tile)
+def _sum(rows: Array, m: Array, value: Array, mass: Array, terms: Terms) -> _Sum:
+    grid = grid_for(0.5 * mass + 0.5 * abs(value), m, terms)
+    if terms.working.precision == 53:
+        # A plain float64 sum errs as much as such an accumulator may, so add in two parts.
+        off, high, low = scan(split, rows, grid)
+        a, rounds, summed = Accepted(high, low), off != 0, np.minimum(off * grid, mass)
+    else:
+        a, rounds, summed = Accepted(value), off_grid(rows, grid), mass
+    if not terms.floating:
+        rounds |= mass >= 2.0**53  # reading such integers may have rounded them already
+    if not np.count_nonzero(rounds):
+        return _Sum(m, mass, rounds, Accepted(value))
+    a.doubt = (m - 1) * rounds * OWN_UNIT * summed
+    return _Sum(m, mass, rounds, a)
 
 
-def _snapped(tile: Array, grid: Array) -> Array:
-    steps: Array = tile / grid[:, None]
-    np.rint(steps, out=steps)
-    steps *= grid[:, None]
-    return steps
-
-
-def _off_grid(tile: Array, grid: Array) -> Measures:
-    """How many terms are no multiple of `grid`."""
-    return (count(_snapped(tile, grid) != tile),)
-
-
-def _split(tile: Array, grid: Array) -> Measures:
-    """`_off_grid`, then the sum in two parts: one on the grid and exact, one tiny."""
-    part = _snapped(tile, grid)
-    high = total(part)
-    np.subtract(tile, part, out=part)
-    return count(part != 0), high, total(part)
-
-
-def _grid(peak: Array, m: Array, terms: Terms) -> Array:
-    """The finest power of two whose multiples up to `peak` all survive in the accumulator."""
-    precision = terms.working.precision
-    # At 53 bits `peak` is itself rounded, so lean the safe way.
-    peak = peak * (1 + 4 * _U * m if precision == 53 else 1 - 2 * FLOAT64.unit)
-    exponent = np.frexp(np.minimum(peak, FLOAT64.largest))[1]
-    grid: Array = np.maximum(np.ldexp(2.0**-precision, exponent), terms.floor)
-    return grid
-
-
-def _lost_below(terms: Terms) -> float:
-    """The most that one term and its step lose to underflow or flushing."""
-    return terms.floor * (1 + terms.flushes)
-
-
-def add(rows: Array, terms: Terms, depth: int) -> Accepted:
-    return _signed_sum(rows, terms, None)
-
-
-def mean(rows: Array, terms: Terms, depth: int) -> Accepted:
-    return _signed_sum(rows, terms, max(depth, 1))
-
-
-def _signed_sum(rows: Array, terms: Terms, divisions: int | None) -> Accepted:
+def _accepted(bound: Callable[[_Sum, Terms], Accepted], rows: Array, terms: Terms) -> Accepted:
     m, value, mass = scan(_sizes, rows)
-    u = terms.working.unit * INFLATION
-    calm = np.maximum.reduce(mass) * (1 + (rows.shape[1] + 1) * u) < terms.working.largest
-    scale: Array | None = None
-    if not calm and rows.dtype == np.float64 and np.isinf(mass).any():
+    limit = terms.working.largest / (2 + 4 * rows.shape[1] * terms.working.unit)
+    if np.maximum.reduce(mass) < limit:
+        return bound(_sum(rows, m, value, mass, terms), terms)
+
+    # Some term is infinite or NaN, or some order may overflow.
+    risky, scale = np.flatnonzero(mass >= limit), np.ones(len(rows))
+    if rows.dtype == np.float64 and len(risky):
         # Only a true infinity stays infinite at this scale. No term may vanish, though.
-        scale = np.where(np.isinf(mass), _HEADROOM, 1.0)
+        scale[mass > FLOAT64.largest / _HEADROOM] = _HEADROOM
         small = rows / scale[:, None]
-        rows = np.where((small == 0) & (rows != 0), FLOAT64.smallest, small)
-        m, value, mass = scan(_sizes, rows)
-    grid = _grid(0.5 * mass + 0.5 * abs(value), m, terms)
-    steps = np.maximum(m - 1, 0)
-    a = Accepted(value)
-    if terms.working is FLOAT64:
-        off_grid, a.value, a.residual = scan(_split, rows, grid)
-        a.doubt = steps * _U * np.minimum(off_grid * grid, 2 * mass)
-    else:
-        (off_grid,) = scan(_off_grid, rows, grid)
-        a.doubt = steps * _U * mass * (off_grid > 0)
-    if calm and divisions is None and not np.count_nonzero(off_grid):
-        return Accepted(value)
-
-    roundings = (steps + terms.narrowing * (1 + u)) * (off_grid > 0)
-    if divisions is None:
-        a.radius = roundings * u * mass
-        if terms.flushes or terms.narrowing:
-            a.radius += m * _lost_below(terms) * (off_grid > 0)
-        typical = mass / m
-    else:
-        n = rows.shape[1]
-        roundings = m + (2 * divisions + terms.narrowing)
-        a.value = a.value / n
-        a.residual = None if a.residual is None else a.residual / n
-        a.doubt = a.doubt / n + _U * abs(a.value) + FLOAT64.smallest
-        a.radius = roundings * u * (mass / n) + (m + divisions) * _lost_below(terms)
-        typical = mass / m / n
-    a.undecided = _vague(a.radius, np.maximum(abs(a.value), typical), terms)
-    if not calm:
-        _leave_the_range(a, rows, value, mass, 1 + roundings * u, scale, terms)
+        small[(small == 0) & (rows != 0)] = FLOAT64.smallest
+        m, value, mass = scan(_sizes, rows := small)
+    s, finite = _sum(rows, m, value, mass, terms), np.isfinite(mass)
+    a = bound(s, terms)
+    a.value = np.where(finite, a.value * scale, value)
+    a.residual, a.doubt, a.radius = (
+        None if each is None else np.where(finite, each * scale, 0)
+        for each in (a.residual, a.doubt, a.radius)
+    )
+    if len(risky):
+        up, down = np.zeros((2, len(rows)), bool)
+        reach = _reach(rows if len(risky) == len(rows) else rows[risky], s.rounds[risky], terms)
+        up[risky], down[risky] = reach * scale[risky] > terms.working.largest
+        a.plus_inf, a.minus_inf = up & finite, down & finite
+        a.nan = (up | (value == np.inf)) & (down | (value == -np.inf)) & ~np.isnan(value)
     return a
 
 
-def _leave_the_range(
-    a: Accepted,
-    rows: Array,
-    value: Array,
-    mass: Array,
-    growth: Array,
-    scale: Array | None,
-    terms: Terms,
-) -> None:
-    """Amend `a` for infinite and NaN terms, and for orders that overflow."""
-    finite, infinite = np.isfinite(mass), np.flatnonzero(np.isinf(value))
-    positive, negative = 0.5 * mass + 0.5 * value, 0.5 * mass - 0.5 * value
-    if len(infinite):
-        part = rows[infinite]
-        _, signed, size = scan(_sizes, np.where(np.isfinite(part), part, 0))
-        positive[infinite], negative[infinite] = 0.5 * (size + signed), 0.5 * (size - signed)
-    largest = terms.working.largest / (1 if scale is None else scale)
-    up, down = positive * growth > largest, negative * growth > largest
-    a.plus_inf, a.minus_inf = up & finite, down & finite
-    a.nan = (up | (value == np.inf)) & (down | (value == -np.inf))
-    for name in ("value", "residual", "doubt", "radius"):
-        if (each := getattr(a, name)) is not None:
-            each = each if scale is None else each * scale
-            setattr(a, name, np.where(finite, each, value if name == "value" else 0))
+def _sides(tile: Array) -> Measures:
+    tile = np.where(np.isinf(tile), 0, tile)
+    return count(tile > 0), count(tile < 0), total(np.maximum(tile, 0)), total(np.minimum(tile, 0))
 
 
-def square_add(rows: Array, terms: Terms, depth: int) -> Accepted:
-    m, value = scan(_square_sizes, rows)
-    u = terms.working.unit * INFLATION
-    grid = _grid(value, m, terms)
-    # The squares are on a grid when the terms are on the next power of two from its root.
-    (off_grid,) = scan(_off_grid, rows, np.ldexp(1.0, np.frexp(grid)[1] // 2))
-    calm = np.maximum.reduce(value) * (1 + (rows.shape[1] + 3) * u) < terms.working.largest
-    if calm and not np.count_nonzero(off_grid):
-        return Accepted(value)
-    finite = np.isfinite(value)
-    m = m * ((off_grid > 0) & finite)
-    a = Accepted(value, radius=m * _lost_below(terms))
-    a.relative = (m + 2 * terms.narrowing * (1 + u) * (m > 0)) * u
-    known = np.where(finite, value, 0)
-    a.doubt = m * _U * known
-    if terms.working is FLOAT64 and m.any():
-        _, high, low = scan(lambda tile, grid: _split(tile * tile, grid), rows, grid)
-        a.value = np.where(finite & np.isfinite(high), high, value)
-        a.residual = np.where(finite & np.isfinite(high), low, 0)
-        a.doubt = _U * (known * (m > 0) + m * m * grid) + np.ceil(m / 2) * FLOAT64.smallest
-    a.undecided = (a.relative > 0.5) | _vague(a.radius, value, terms)
-    if not calm:
-        a.plus_inf = value * (1 + a.relative) > terms.working.largest
-    return a
+def _reach(rows: Array, rounds: Array, terms: Terms) -> Array:
+    """How far up, and how far down, a partial sum of each row's finite terms can get.
 
-
-def _vague(radius: Array, size: Array, terms: Terms) -> Array:
-    """Whether an interval is as wide as what it is about, and not just a few subnormals wide."""
-    vague: Array = radius > np.maximum(0.5 * size, 16 * terms.floor)
-    return vague
+    Rounding is monotonic, so no order gets further than it would with the terms of one sign alone.
+    """
+    counts, sums = np.reshape(scan(_sides, rows), (2, 2, -1))
+    u = terms.working.unit * INFLATION + OWN_UNIT
+    reach: Array = abs(sums) * (1 + (counts - 1 + terms.narrowing) * rounds * u)
+    return reach

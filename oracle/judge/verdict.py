@@ -18,7 +18,7 @@ from .gradients import accepted_gradient, unfair
 from .outputs import NotAnArrayError, as_output
 from .rules import accepted_for
 
-_OUTPUTS_AT_ONCE = 1 << 13
+_OUTPUTS_AT_ONCE = 1 << 14
 
 
 class Kind(enum.StrEnum):
@@ -50,7 +50,7 @@ class Failure:
 
 
 class Verdict(NamedTuple):
-    """How many outputs had one right value, a bounded range or hardly any limit; or a failure."""
+    """How many outputs were allowed no error, a bounded one or nearly any; or a failure."""
 
     exact: int = 0
     bounded: int = 0

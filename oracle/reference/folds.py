@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable
 from fractions import Fraction
 from functools import cache
 from typing import Any, NamedTuple, TypeAlias
@@ -37,14 +36,6 @@ def add(terms: Terms, power: int = 1) -> Exact:
     for denominator, numerator in numerators.items():
         total += numerator * (common // denominator) ** power
     return Fraction(total, common**power)
-
-
-def square_add(terms: Terms) -> Exact:
-    return add(terms, power=2)
-
-
-def mean(terms: Terms) -> Exact:
-    return add(terms) / len(terms) if terms else math.nan
 
 
 def log_add(terms: Terms, bits: int) -> Between:
@@ -85,6 +76,8 @@ def multiply(terms: Terms, bits: int) -> Between:
     # Far outside every format, all magnitudes round alike.
     exponent = min(max(exponent, -bits - 5000), 5000)
     near = sign * mantissa * Fraction(2) ** exponent
+    if not cuts:
+        return Between(near, near)
     return Between(*sorted((near, near * (1 + Fraction(4 * cuts, 2**bits)))))
 
 
@@ -109,30 +102,31 @@ def maximum(terms: Terms, greatest: Exact) -> Exact:
     return greatest
 
 
-def logical_and(terms: Terms) -> Exact:
-    return all(term != 0 for term in terms)
-
-
-def logical_or(terms: Terms) -> Exact:
-    return any(term != 0 for term in terms)
-
-
 def enclose(op: Op, terms: Terms, dtype: DType, result: DType, bits: int = 128) -> Between:
     """The true value of `op` over terms of `dtype`, good to about `bits` bits at the least."""
-    start = identity(op, dtype).item()
-    folds: dict[Op, Callable[[], Exact | Between]] = {
-        Op.ADD: lambda: add(terms),
-        Op.SQUARE_ADD: lambda: square_add(terms),
-        Op.LOG_ADD: lambda: log_add(terms, bits),
-        Op.MUL: lambda: multiply(terms, bits) if is_float(result) else multiply_wrapping(terms),
-        Op.MIN: lambda: minimum(terms, start),
-        Op.MAX: lambda: maximum(terms, start),
-        Op.AND: lambda: logical_and(terms),
-        Op.OR: lambda: logical_or(terms),
-        Op.MEAN: lambda: mean(terms),
-    }
-    value = folds[op]()
-    return value if isinstance(value, Between) else Between(value, value)
+    value: Exact
+    match op:
+        case Op.ADD:
+            value = add(terms)
+        case Op.SQUARE_ADD:
+            value = add(terms, power=2)
+        case Op.LOG_ADD:
+            return log_add(terms, bits)
+        case Op.MUL if is_float(result):
+            return multiply(terms, bits)
+        case Op.MUL:
+            value = multiply_wrapping(terms)
+        case Op.MIN:
+            value = minimum(terms, identity(op, dtype).item())
+        case Op.MAX:
+            value = maximum(terms, identity(op, dtype).item())
+        case Op.AND:
+            value = all(term != 0 for term in terms)
+        case Op.OR:
+            value = any(term != 0 for term in terms)
+        case Op.MEAN:
+            value = add(terms) / len(terms) if terms else math.nan
+    return Between(value, value)
 
 
 @cache

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from fractions import Fraction
 
 from ..dtypes import DType, Format, format_of, is_float, limits
 from .folds import Between, Exact
@@ -12,13 +11,17 @@ def round_float(value: Exact, to: Format) -> float:
     """The nearest value of a format, ties to even."""
     if value == 0 or (isinstance(value, float) and not math.isfinite(value)):
         return float(value)
-    magnitude = abs(Fraction(value))
-    exponent = magnitude.numerator.bit_length() - magnitude.denominator.bit_length()
-    if magnitude < Fraction(2) ** exponent:
+    top, bottom = map(abs, value.as_integer_ratio())
+    exponent = top.bit_length() - bottom.bit_length()
+    if top << max(-exponent, 0) < bottom << max(exponent, 0):
         exponent -= 1
-    spacing = Fraction(2) ** (max(exponent, 1 - to.max_exponent) + 1 - to.precision)
-    rounded = round(magnitude / spacing) * spacing
-    nearest = math.inf if rounded > to.largest else float(rounded)
+    last = max(exponent, 1 - to.max_exponent) + 1 - to.precision  # the place of the last bit
+    top, bottom = top << max(-last, 0), bottom << max(last, 0)
+    units, rest = divmod(top, bottom)
+    if 2 * rest > bottom or (2 * rest == bottom and units % 2):
+        units += 1
+    overflows = units.bit_length() + last > to.max_exponent + 1
+    nearest = math.inf if overflows else math.ldexp(units, last)
     return nearest if value > 0 else -nearest
 
 

@@ -1,0 +1,119 @@
+"""Measuring the rows of a product, beyond the range and the precision of float64."""
+
+import math
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ..dtypes import Array, bits_of
+from .tiles import Measures, count, fold, scan, total
+
+_LEVELS = 5  # of the tree in one tile; its top is cheaper to do for all tiles at once
+_TOP_26_BITS = np.uint64(2**64 - 2**27)
+
+
+class Factors(NamedTuple):
+    """What is known of each row. All but `special` leave out zeros, infinities and NaN."""
+
+    special: Array  # the product of their magnitudes: 1 if there are none
+    odd: Array  # the product of the odd parts, or infinity if that is sure to be long
+    active: Array  # how many terms are not 1 or -1
+    rising: Array  # how many are further from zero
+    rough: Array  # how many are no power of two
+    up: Array  # log2 of the largest partial product
+    down: Array  # log2 of the smallest
+    exponent: Array  # the product is fraction * (1 + correction) * 2**exponent
+    correction: Array
+    fraction: Array
+
+
+def factors(rows: Array, precision: int) -> Factors:
+    """The correction is worked out only for a `precision` of 53, where float64 is not enough."""
+    f = Factors(*scan(partial(_measure, precision), _without_ones(rows), merge=_merge))
+    exponent, correction, fraction = f.exponent, f.correction, f.fraction
+    while fraction.shape[1] > 1:
+        shift, error, fraction = scan(
+            lambda tile: _shrink(*np.frexp(tile), precision == 53), fraction, merge=_join
+        )
+        exponent, correction = exponent + shift, correction + error
+    return Factors(*f[:-3], exponent, correction, fraction[:, 0])
+
+
+def _without_ones(rows: Array) -> Array:
+    """Shorter rows with the same products. Long ones that stay in range are mostly 1 and -1."""
+    if rows.size < 2048 or rows.shape[1] < 8:
+        return rows
+    bits = bits_of(rows)
+    active = bits << 1 != bits_of(np.ones(1, rows.dtype)) << 1
+    if np.count_nonzero(active) > rows.size // 8:
+        return rows
+    row, column = np.divmod(np.flatnonzero(active), rows.shape[1])
+    lengths = np.bincount(row, minlength=len(rows))
+    short = np.ones((len(rows), max(lengths.max(), 1)), order="F")
+    short[row, np.arange(len(row)) - (lengths.cumsum() - lengths)[row]] = abs(rows[row, column])
+    negative = np.signbit(fold(np.bitwise_xor, bits, 0, bits.dtype).view(f"i{rows.itemsize}"))
+    short[:, 0] *= 1 - 2.0 * negative
+    return short
+
+
+def _measure(precision: int, tile: Array) -> Factors:
+    logs = np.log2(abs(tile))
+    signed = total(logs)
+    special = np.ones(len(tile))
+    if not math.isfinite(np.add.reduce(signed)):
+        # Logarithms of zero and infinity add up just as those values multiply.
+        special = np.where(np.isfinite(signed), 1, np.exp2(signed))
+        ordinary = np.isfinite(logs)
+        tile, logs = np.where(ordinary, tile, np.copysign(1, tile)), np.where(ordinary, logs, 0)
+        signed = total(logs)
+    active, rising, size = count(logs != 0), count(logs > 0), total(abs(logs))
+    fractions, exponents = np.frexp(tile)
+    rough = count(abs(fractions) != 0.5)
+    odd = _odd_part(fractions, rough, precision)
+    compensate = precision == 53 and np.maximum.reduce(odd) >= 2.0**53
+    up, down = 0.5 * (signed + size), 0.5 * (signed - size)
+    product = _shrink(fractions, exponents, compensate)
+    return Factors(special, odd, active, rising, rough, up, down, *product)
+
+
+def _odd_part(fractions: Array, rough: Array, precision: int) -> Array:
+    if not np.count_nonzero((rough > 0) & (rough <= precision)):  # each rough term adds a bit
+        return np.where(rough > 0, np.inf, 1)
+    whole = (fractions * 2.0**53).astype(np.int64)
+    odd: Array = abs(np.multiply.reduce(whole / (whole & -whole), 1))
+    return odd
+
+
+def _shrink(fractions: Array, exponents: Array, compensate: bool) -> Measures:
+    """Multiply along rows as the bottom of a tree: an exponent, a correction, fewer fractions."""
+    correction = np.zeros(len(fractions))
+    for _ in range(min(_LEVELS, (fractions.shape[1] - 1).bit_length())):
+        half, spare = divmod(fractions.shape[1], 2)
+        a, b = fractions[:, :half], fractions[:, half : 2 * half]
+        product = a * b
+        if compensate:
+            correction += total(_relative_error(a, b, product))
+        fractions = np.concatenate([product, fractions[:, -1:]], 1) if spare else product
+    return np.add.reduce(exponents, 1, np.int32).astype(np.float64), correction, fractions
+
+
+def _relative_error(a: Array, b: Array, product: Array) -> Array:
+    """`a * b / product - 1`, to within 2**-75. The high halves multiply exactly (Dekker)."""
+    a1, b1 = ((each.view(np.uint64) & _TOP_26_BITS).view(np.float64) for each in (a, b))
+    error: Array = a1 * b1
+    error -= product
+    error += np.multiply(np.subtract(b, b1, out=b1), a1, out=b1)
+    error += np.multiply(np.subtract(a, a1, out=a1), b, out=a1)
+    error /= product
+    return error
+
+
+def _join(*parts: Measures) -> Measures:
+    *sums, fractions = zip(*parts, strict=True)
+    return *map(np.add.reduce, sums), np.concatenate(fractions, 1)
+
+
+def _merge(*parts: Measures) -> Measures:
+    special, odd = np.multiply.reduce([part[:2] for part in parts])
+    return special, odd, *_join(*(part[2:] for part in parts))

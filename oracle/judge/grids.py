@@ -1,0 +1,45 @@
+"""Whether a sum is exact in every order: it is when all its terms lie on one coarse enough grid."""
+
+import numpy as np
+
+from ..contract import Terms
+from ..dtypes import FLOAT32, FLOAT64, Array
+from .accepted import OWN_UNIT
+from .tiles import Measures, count, scan, total
+
+
+def grid_for(peak: Array, m: Array, terms: Terms) -> Array:
+    """The finest power of two whose multiples up to `peak` all survive in the accumulator."""
+    precision = terms.working.precision
+    # At 53 bits `peak` is itself a rounded sum of `m` terms, so lean the safe way.
+    peak = peak * (1 + 4 * OWN_UNIT * m if precision == 53 else 1 - 2 * FLOAT64.unit)
+    exponent = np.frexp(np.minimum(peak, FLOAT64.largest))[1]
+    grid: Array = np.maximum(np.ldexp(2.0**-precision, exponent), terms.floor)
+    return grid
+
+
+def _snapped(tile: Array, grid: Array) -> Array:
+    steps: Array = tile / grid[:, None]
+    np.trunc(steps, out=steps)
+    steps *= grid[:, None]
+    return steps
+
+
+def off_grid(rows: Array, grid: Array) -> Array:
+    """Which rows have a term that is no multiple of `grid`."""
+
+    def measure(tile: Array, grid: Array) -> Measures:
+        return (np.logical_or.reduce(_snapped(tile, grid) != tile, 1),)
+
+    dtype = np.float64 if rows.itemsize == 8 else np.float32  # scaling is exact in either
+    if dtype is np.float32:
+        grid = np.maximum(grid, FLOAT32.smallest).astype(dtype)
+    return scan(measure, rows, grid, dtype=dtype)[0].astype(bool, copy=False)
+
+
+def split(tile: Array, grid: Array) -> Measures:
+    """How many terms are off the grid, and the sum in two parts: one exact, one tiny."""
+    part = _snapped(tile, grid)
+    high = total(part)
+    np.subtract(tile, part, out=part)
+    return count(part != 0), high, total(part)

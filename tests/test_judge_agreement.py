@@ -1,0 +1,170 @@
+"""The vectorised path says what the loops say."""
+
+import math
+import pickle
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+import oracle
+from oracle import Case, Contract, Op
+from oracle.dtypes import DTYPES, FLOATS, as_dtype, bits_of, limits
+from oracle.judge import judge, verdict
+from oracle.judge.accepted import first_misfit, want_of
+from oracle.judge.rules import accepted_for
+from oracle.judge.tiles import TILE
+from oracle.ops import TRAITS
+from oracle.reference import enclose
+
+from .test_judge_sound import awkward, every_setting, terms_for
+
+ROUNDING = ["ADD", "MEAN", "SQUARE_ADD", "MUL", "LOG_ADD"]
+
+
+def around(want, dtype):
+    """The ends of an interval, their neighbours, and the values that need a licence."""
+    ends = np.array([want.low, want.high], dtype)
+    bits = bits_of(ends)
+    near = np.concatenate([bits - 2, bits - 1, bits + 1, bits + 2]).view(dtype)
+    return np.concatenate([ends, near, -ends, np.array([0, np.inf, -np.inf, np.nan], dtype)])
+
+
+def assert_estimate_holds(a, i, truth):
+    value = float(a.value[i])
+    if isinstance(truth.low, float) and not math.isfinite(truth.low):
+        assert repr(value) == repr(truth.low)
+    elif abs(value) < np.finfo(float).max and abs(truth.low) < 2**1023:
+        residual, doubt = (Fraction(0 if e is None else e[i]) for e in (a.residual, a.doubt))
+        estimate = Fraction(value) + residual
+        assert truth.low - doubt <= estimate <= truth.high + doubt
+
+
+@np.errstate(all="ignore")
+def assert_agreement(rows, terms, picks):
+    """On the picked rows, whatever the loops accept or refuse, so does the estimate."""
+    a = accepted_for(rows, terms, 1)
+    for i in picks:
+        source = rows if a.rows is None else a.rows
+        truth = enclose(terms.op, source[i].tolist(), terms.dtype, terms.result)
+        assert_estimate_holds(a, i, truth)
+        want = want_of(truth, a, i, terms.result)
+        fields = ((name, getattr(a, name)) for name in a.__slots__)
+        one = type(a)(**{k: v[i : i + 1] if isinstance(v, np.ndarray) else v for k, v in fields})
+        for got in around(want, terms.result):
+            for confirm in (True, False):
+                misfit = first_misfit(np.array([got]), one, lambda _, y=truth: y, confirm)
+                assert (misfit is None) == (got in want), (rows[i, :9].tolist(), got, str(want))
+
+
+@every_setting
+@pytest.mark.parametrize("op", [*ROUNDING, "MAX"])
+def test_short_awkward_rows(op, setting, seed=0, count=3):
+    rng, terms = np.random.default_rng(seed), terms_for(op, setting)
+    for n in (1, 2, 3, 6):
+        rows = np.array([awkward(rng, terms, n) for _ in range(count)])
+        assert_agreement(rows, terms, range(1, count))
+        assert_agreement(rows[:1], terms, [0])  # alone, an ordinary row takes the short cuts
+
+
+def laid_out(rng, rows):
+    """The same matrix in row order, in column order, or stepped and reversed."""
+    match rng.integers(3):
+        case 0:
+            return rows
+        case 1:
+            return np.asfortranarray(rows)
+    return np.repeat(rows[::-1], 2, 1)[::-1, ::2]
+
+
+def large(rng, terms, shape):
+    """Values that are dense, whole or sparse, and sometimes a few awkward ones among them."""
+    neutral = TRAITS[terms.op].identity
+    x = rng.normal(size=shape)
+    match rng.integers(4):
+        case 0:
+            x = np.rint(x * 3)
+        case 1:
+            x = np.where(rng.random(shape) < 6 / (shape[1] + 50), np.rint(x * 8) / 4, neutral)
+        case 2:
+            x = x * np.exp2(rng.integers(-8, 4, shape)) if terms.op is not Op.MUL else 1 + x / 1024
+    if terms.op is Op.MUL:
+        x = np.where(x == 0, 1, x) * rng.choice([1, -1], shape)
+    x = x.astype(terms.dtype)
+    if rng.random() < 0.4:
+        x[-1, rng.integers(shape[1], size=3)] = awkward(rng, terms, 3)
+    return laid_out(rng, x)
+
+
+SHAPES = [(1, TILE + 1), (3, 257), (2, TILE // 2 + 1), (513, 65), (130, 300), (TILE // 3 + 1, 3)]
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("op", ROUNDING)
+def test_rows_that_span_tiles_and_tiles_that_span_rows(op, dtype, seed=0, shapes=SHAPES):
+    rng = np.random.default_rng([seed, FLOATS.index(dtype), ROUNDING.index(op)])
+    for shape in shapes:
+        terms = terms_for(op, (dtype, rng.choice(["default", "native", "float64"]), "keep"))
+        rows = large(rng, terms, shape)
+        if op == "LOG_ADD" and shape[1] > 300:
+            rows = np.rint(rows)  # the loops take one exponential for each distinct term
+        assert_agreement(rows, terms, {0, shape[0] // 2, shape[0] - 1})
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("op", ["ADD", "SQUARE_ADD", "MUL", "MIN", "MAX", "AND", "OR"])
+def test_exact_results_in_any_shape_and_memory_order(op, dtype, seed=0, shapes=SHAPES[:4]):
+    rng, terms = np.random.default_rng(seed), Contract().terms(op, dtype)
+    for shape in shapes:
+        x = np.full(shape, oracle.ops.identity(terms.op, terms.dtype))
+        ends = (-9, 9) if dtype in FLOATS else tuple(map(int, limits(terms.dtype)))
+        live = rng.integers(*ends, 3, np.int8 if dtype in FLOATS else dtype, endpoint=True)
+        x[-1, [0, rng.integers(shape[1]), -1]] = live
+        x = laid_out(rng, x)
+        right = np.full(len(x), oracle.reduce(op, x[0, :1]))
+        right[-1] = oracle.reduce(op, x[-1])
+        assert judge(Case(op, x, 1), right, terms, confirm=False) == (len(x), 0, 0, None)
+        bits_of(right)[-1] ^= 1
+        for confirm in (True, False):
+            assert judge(Case(op, x, 1), right, terms, confirm).failure.index == len(x) - 1
+
+
+def test_a_tie_of_the_result_type_that_float64_cannot_tell_from_the_interval():
+    terms = terms_for("ADD", ("float32", "float64", "keep"))
+    rows = np.array([[1, 2.0**-24, k * 2.0**-56] for k in range(-40, 40)], np.float32)
+    assert_agreement(rows, terms, range(len(rows)))
+
+
+@pytest.fixture
+def asked(monkeypatch):
+    """Each question put to the loops."""
+    questions = []
+    monkeypatch.setattr(verdict, "enclose", lambda *a: questions.append(a) or enclose(*a))
+    return questions
+
+
+@pytest.mark.parametrize("shape", [(4000, 2), (1000, 8), (2, 40_000)])
+@pytest.mark.parametrize("op", ROUNDING)
+def test_right_float64_results_do_not_wait_for_the_loops(op, shape, asked):
+    x = np.random.default_rng(0).normal(1, 0.01, shape)
+    terms = pickle.loads(pickle.dumps(terms_for(op, ("float64", "native", "keep"))))
+    ufunc = {"MUL": np.multiply, "LOG_ADD": np.logaddexp}.get(op, np.add)
+    got = ufunc.accumulate(x * x if op == "SQUARE_ADD" else x, 1)[:, -1]
+    assert judge(Case(op, x, 1), got / shape[1] ** (op == "MEAN"), terms).failure is None
+    assert not asked
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("got", [0, np.inf, np.nan])
+def test_products_beyond_float64_do_not_wait_for_the_loops(dtype, got, asked):
+    x = np.array([0.3] * 2000 + [3.3] * 6000).astype(as_dtype(dtype))
+    assert judge(Case("MUL", x), got, Contract().terms("MUL", dtype)) == (0, 0, 1, None)
+    assert not asked
+
+
+def test_only_a_confirmed_failure_asks_the_loops(asked):
+    case, terms = Case("ADD", [0.1, 0.2]), Contract().terms("ADD", "float64")
+    assert judge(case, 0.4, terms, confirm=False).failure
+    assert not asked
+    assert judge(case, 0.4, terms).failure
+    assert len(asked) == 1
