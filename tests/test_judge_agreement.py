@@ -162,6 +162,12 @@ def test_products_beyond_float64_do_not_wait_for_the_loops(dtype, got, asked):
     assert not asked
 
 
+def test_float64_squares_that_underflow_do_not_wait_for_the_loops(asked):
+    case = Case("SQUARE_ADD", np.full((100, 3), 1e-200), 1)
+    assert judge(case, np.zeros(100), Contract().terms(case.op, "float64")) == (0, 100, 0, None)
+    assert not asked
+
+
 def test_only_a_confirmed_failure_asks_the_loops(asked):
     case, terms = Case("ADD", [0.1, 0.2]), Contract().terms("ADD", "float64")
     assert judge(case, 0.4, terms, confirm=False).failure

@@ -144,6 +144,8 @@ def interval(a: Accepted, result: DType, benefit: int) -> tuple[Array, Array]:
     if benefit > 0:  # an estimate that overflowed proves nothing
         lost = np.isinf(a.value) & (spread > 0)
         low, high = np.where(lost, -np.inf, low), np.where(lost, np.inf, high)
+    if result.itemsize == 2:  # the faster of the two routes
+        low, high = low.astype(np.float32), high.astype(np.float32)
     return low.astype(result, copy=False), high.astype(result, copy=False)
 
 

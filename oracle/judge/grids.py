@@ -7,14 +7,16 @@ from ..dtypes import FLOAT32, FLOAT64, Array
 from .accepted import OWN_UNIT
 from .tiles import Measures, count, scan, total
 
+_EXPONENT_BITS = 0x7FF << 52
+
 
 def grid_for(peak: Array, m: Array, terms: Terms) -> Array:
     """The finest power of two whose multiples up to `peak` all survive in the accumulator."""
     precision = terms.working.precision
     # At 53 bits `peak` is itself a rounded sum of `m` terms, so lean the safe way.
     peak = peak * (1 + 4 * OWN_UNIT * m if precision == 53 else 1 - 2 * FLOAT64.unit)
-    exponent = np.frexp(np.minimum(peak, FLOAT64.largest))[1]
-    grid: Array = np.maximum(np.ldexp(2.0**-precision, exponent), terms.floor)
+    leading = (np.minimum(peak, FLOAT64.largest).view(np.int64) & _EXPONENT_BITS).view(np.float64)
+    grid: Array = np.maximum(leading * 2.0 ** (1 - precision), terms.floor)
     return grid
 
 

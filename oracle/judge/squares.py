@@ -45,7 +45,7 @@ def square_add(rows: Array, terms: Terms, depth: int) -> Accepted:
         usable = np.isfinite(high) & finite
         a.value, a.residual = np.where(usable, high, value), np.where(usable, low, 0)
         # Each square was rounded, and so was the sum of the tiny parts.
-        fine = OWN_UNIT * (known * (m > 0) + m * m * grid) + underflow
+        fine = OWN_UNIT * (known * (m > 0) + m * np.minimum(m * grid, known)) + underflow
         a.doubt = np.where(usable, fine, a.doubt)
     a.undecided = (a.relative > 0.5) | vague(radius, value, terms)
     if not calm:
