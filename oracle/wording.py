@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from .dtypes import Array, bits_of, is_float, name_of
+from .dtypes import Array, bits_of, is_float
 from .layout import Layout
 
 
 def number(value: Any) -> str:
-    """The shortest text that tells a scalar from its neighbours in its own type."""
-    if isinstance(value, np.generic) and name_of(value.dtype) == "bfloat16":
+    """A scalar as text. A 16-bit float gets extra digits, so that 2000 is not 2e+03."""
+    if isinstance(value, np.generic) and is_float(value.dtype) and value.itemsize == 2:
         return str(np.float32(value.item()))
     return str(value)
 

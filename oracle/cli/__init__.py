@@ -1,5 +1,6 @@
 """The command line. Exit status: 0 nothing wrong, 1 findings, 2 could not run, 130 interrupted."""
 
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -19,4 +20,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
+    except BrokenPipeError:  # whoever read the report has gone, and exit must not flush to them
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 2
     return status

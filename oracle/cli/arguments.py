@@ -95,7 +95,7 @@ def parser() -> argparse.ArgumentParser:
     check = command("targets", "check", "search a target for faults", *_OPTIONS)
     check.add_argument("target", metavar="TARGET", help=_TARGET)
 
-    options = "--contract", "--timeout", "--json"
+    options: tuple[str, ...] = "--contract", "--timeout", "--json"
     replay = command("targets", "replay", "run saved case files on a target", *options)
     replay.add_argument("target", metavar="TARGET", help=_TARGET)
     replay.add_argument("files", metavar="CASE_FILE", nargs="+", type=Path)

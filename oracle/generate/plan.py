@@ -100,6 +100,9 @@ def _fillings(
     if site.fill is Fill.LONE:
         yield [("lone", None)]
         return
+    if site.fill is Fill.MIXED:
+        yield [(patterns[0].name, None), ("lone", 0)]
+        return
     if site.fill is Fill.SEAMS:
         if any(each.spots >= EVERY_SEAM for each in patterns):
             yield [("lone", LAST)]

@@ -15,6 +15,7 @@ class Fill(enum.Enum):
 
     ONCE = enum.auto()  # the one that shows every term
     BRIEFLY = enum.auto()  # that, one live value at the end, and one more by lot
+    MIXED = enum.auto()  # that and one live value, in alternate rows of one call
     LONE = enum.auto()  # one live value, at another position in each row
     SEAMS = enum.auto()  # the same at the last positions, for ops that need it
     CORE = enum.auto()
@@ -166,17 +167,28 @@ def _crowds(rng: random.Random, sizes: list[tuple[int, int]]) -> Iterator[Site]:
         yield _along(path, _ragged(outputs, rng), ragged, Fill.USUAL, rng)
 
 
-def _strided(
-    rng: random.Random, sizes: list[tuple[int, int]], paths: tuple[str, ...]
-) -> Iterator[Site]:
+def _small_strided(rng: random.Random, sizes: list[tuple[int, int]]) -> Iterator[Site]:
     for layout, (outputs, length) in itertools.product(LAYOUTS[1:], sizes):
-        small = outputs * length < 2000
-        for path in paths if small else paths[:2]:
-            site = _along(path, outputs, _ragged(length, rng), Fill.ONCE, rng)
-            yield site._replace(layout=layout, fill=Fill.BRIEFLY if small else Fill.ONCE)
-        n = _ragged(max(outputs, length), rng)
-        yield Site((n,), (0,), Fill.BRIEFLY if n < 5000 else Fill.ONCE, layout)
-        yield Site((2, n // 6 + 2, 3), (0, 1, 2), Fill.BRIEFLY if small else Fill.ONCE, layout)
+        n = _ragged(length, rng)
+        sites = [_along(path, outputs, n, Fill.BRIEFLY, rng) for path in (*PATHS, "trailing")]
+        sites += [Site((n,), (0,)), Site((2, n // 6 + 2, 3), (0, 1, 2))]
+        yield from (site._replace(layout=layout, fill=Fill.BRIEFLY) for site in sites)
+
+
+def _large_strided(rng: random.Random) -> Iterator[Site]:
+    """Layouts crossed with sizes, and with every pattern."""
+    for layout in LAYOUTS[1:]:
+        sites = [
+            _along(rng.choice(PATHS[:2]), 41, _ragged(64, rng), Fill.ALL, rng),
+            _along(rng.choice(PATHS[:2]), 2, _ragged(100_000, rng), Fill.MIXED, rng),
+            *(_along(path, 9, _ragged(23_000, rng), Fill.MIXED, rng) for path in PATHS[:2]),
+            *(_along(path, 4100, _ragged(5, rng), Fill.ONCE, rng) for path in PATHS[:2]),
+            Site((_ragged(1 << 17, rng),), (0,)),
+            Site((2, _ragged(1 << 14, rng), 5), (0, 1, 2)),
+        ]
+        if layout in ("offset", "stepped", "reversed"):
+            sites.append(Site((_ragged(128, rng),), (0,), Fill.CORE))
+        yield from (site._replace(layout=layout) for site in sites)
 
 
 def _whole(rng: random.Random, size: int, fill: Fill) -> Site:
@@ -185,7 +197,7 @@ def _whole(rng: random.Random, size: int, fill: Fill) -> Site:
 
 
 def quick(rng: random.Random, itemsize: int) -> Iterator[Site]:
-    forms = [*_axis_forms(rng), *_strided(rng, [(3, 70)], PATHS[:2])]
+    forms = [*_axis_forms(rng), *_small_strided(rng, [(3, 70)])]
     yield from (site._replace(fill=Fill.ONCE) for site in rng.sample(forms, 70))
     yield from rng.sample(list(_empties(rng)), 16)
     yield from (Site((), ()), Site((2,), (0,), Fill.ALL), Site((131, 3), (1,), Fill.ALL))
@@ -194,7 +206,8 @@ def quick(rng: random.Random, itemsize: int) -> Iterator[Site]:
     yield Site((_ragged(8192, rng),), (0,), Fill.USUAL, plainly=True)
     yield Site((_ragged(_LONG, rng),), (0,), Fill.BRIEFLY, plainly=True)
     yield from (_along(path, 41, _ragged(1024, rng), Fill.ALL, rng) for path in PATHS)
-    yield _along("last", _ragged(8192, rng), 3, Fill.ONCE, rng)
+    yield _along("last", _ragged(65536, rng), 2, Fill.ONCE, rng)
+    yield _along("outer", 2, _ragged(65536, rng), Fill.MIXED, rng)
 
 
 def default(rng: random.Random, itemsize: int) -> Iterator[Site]:
@@ -213,13 +226,8 @@ def default(rng: random.Random, itemsize: int) -> Iterator[Site]:
     yield from _oblongs(rng)
     yield from _windows(rng, 1.25)
     yield from _seams(8192)
-    yield from _strided(rng, [(3, 5), (4, 70), (2, 1 << 17), (4100, 9)], (*PATHS, "trailing"))
-    for layout in LAYOUTS[1:]:
-        yield _along(rng.choice(PATHS[:2]), 41, _ragged(64, rng), Fill.ALL, rng)._replace(
-            layout=layout
-        )
-    for layout in ("offset", "stepped", "reversed"):
-        yield Site((_ragged(128, rng),), (0,), Fill.CORE, layout)
+    yield from _small_strided(rng, [(3, 5), (4, 70)])
+    yield from _large_strided(rng)
     yield from (Site((1 << 17,), (0,), Fill.BRIEFLY), Site((_ragged(_LONG, rng),), ()))
     yield Site((2, _ragged(16384, rng), 1), (1, 2), Fill.CORE)
     yield _whole(rng, 64, Fill.USUAL)

@@ -7,7 +7,6 @@ import numpy as np
 from ..axes import Axis, Shape
 from ..case import Case
 from ..dtypes import Array, bits_of
-from ..layout import PLAIN
 from ..wording import commonest
 
 
@@ -26,15 +25,15 @@ def _spellings(axes: Shape, ndim: int) -> list[Axis]:
 
 def flattened(case: Case, output: int = 0) -> Iterator[Case]:
     """The terms of one output as a vector, then those of all as a vector and as a matrix."""
-    rows = case.rows()
+    rows, layout = case.rows(), case.layout._replace(strides=None)
     if case.x.ndim > 1 and output < len(rows):
         for axis in (None, 0):
-            yield case.replace(x=rows[output], axis=axis, layout=PLAIN)
+            yield case.replace(x=rows[output], axis=axis, layout=layout)
     if case.x.ndim > 1 and len(rows) > 1:  # a kernel may be picked by the size of the whole
-        yield case.replace(x=rows.ravel(), axis=None, layout=PLAIN)
+        yield case.replace(x=rows.ravel(), axis=None, layout=layout)
     if case.x.ndim > 2:
-        yield case.replace(x=rows, axis=1, layout=PLAIN)
-        yield case.replace(x=rows.T, axis=0, layout=PLAIN)
+        yield case.replace(x=rows, axis=1, layout=layout)
+        yield case.replace(x=rows.T, axis=0, layout=layout)
 
 
 def without_axis(case: Case, gone: int) -> Case:

@@ -1,4 +1,4 @@
-"""What a wrong result matches. A guess is told only if it also predicts the results of new calls."""
+"""What a wrong result matches. A guess is told only if it also predicts new calls' results."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,11 +11,13 @@ from ..case import Case
 from ..contract import Terms
 from ..dtypes import FORMATS, Array, as_dtype, is_float, limits
 from ..generate import Recipe, Tier, expand, patterns_for
-from ..judge import Failure, Kind, judge
+from ..judge import Failure, Kind, Verdict, judge
 from ..layout import PLAIN
 from ..ops import TRAITS, Op, identity
 from ..wording import number
+from .declarations import declaration
 from .lab import Lab
+from .positions import spoiled_run
 from .runner import Outcome
 
 
@@ -30,105 +32,141 @@ class Guess:
     positional: bool = False  # tied to this shape, so it says nothing of other cases
 
     def declaration(self, op: Op) -> str:
-        return "".join(declaration(op, *each) for each in self.changes.items() if each[0] != "op")
+        choices = self.changes.keys() & {"nan", "subnormals", "accumulator"}
+        return "".join(declaration(op, key, self.changes[key]) for key in choices)
 
 
-def declaration(op: Op, key: str, value: Any) -> str:
-    return f"Contract({key}={{{str(op)!r}: {value!r}}}), or --contract {op}.{key}={value}"
-
-
-def explains(guesses: Sequence[Guess], case: Case, output: Array | None, terms: Terms) -> bool:
-    """Whether `output` is right, given all of the guesses."""
-    if output is None or case.upstream is not None or output.shape != case.output_shape:
-        return False
-    rows = case.rows()
+def _verdict(
+    guesses: Sequence[Guess], rows: Array, output: Array, depth: int, terms: Terms
+) -> Verdict:
     for guess in guesses:
         rows, terms = guess.rows(rows) if guess.rows else rows, terms.replace(**guess.changes)
-    if any(guess.rows for guess in guesses):
-        case, output = Case(terms.op, rows, 1, layout=PLAIN), output.ravel()
-    return judge(case, output, terms, confirm=False).failure is None
+    got = output.astype(terms.result)
+    if got.astype(output.dtype).tobytes() != output.tobytes():
+        got = output  # the guessed type cannot hold it, and the judge will say so
+    x = rows.reshape(rows.shape + (1,) * (depth - 1))
+    case = Case(terms.op, x, range(1, x.ndim), layout=PLAIN)
+    return judge(case, got, terms, confirm=False)
+
+
+def explains(
+    guesses: Sequence[Guess], case: Case, outcome: Outcome, terms: Terms, *, firmly: bool = False
+) -> bool:
+    """Whether the first wrong output, or else all of them, would be right given the guesses.
+
+    `firmly` refuses an explanation under which nearly anything would be right.
+    """
+    output, failure = outcome.output, outcome.verdict.failure
+    if output is None or case.upstream is not None or (failure and failure.index is None):
+        return False
+    at = slice(failure.index, (failure.index or 0) + 1) if failure else slice(None)
+    verdict = _verdict(guesses, case.rows()[at], output.ravel()[at], len(case.axes), terms)
+    return verdict.failure is None and not (firmly and verdict.undecided)
 
 
 def probes(case: Case, terms: Terms) -> Iterator[Case]:
-    """Other ordinary values in the same geometry."""
-    usual = (p for p in patterns_for(terms).values() if p.tier is Tier.CORE and not p.special)
+    """Other finite values in the same geometry."""
+    usual = (p for p in patterns_for(terms).values() if p.tier < Tier.MINOR and not p.special)
     for seed, pattern in enumerate(usual):
-        recipe = Recipe(
-            case.x.shape, case.axis, case.keepdims, (pattern.name,), seed, case.layout, (0,)
-        )
+        arguments = case.x.shape, case.axis, case.keepdims
+        recipe = Recipe(*arguments, (pattern.name,), seed, case.layout, (0,))
         yield expand(recipe, terms, gradient=case.upstream is not None)
 
 
 def guess_for(case: Case, failure: Failure, lab: Lab) -> Guess | None:
     if failure.kind is not Kind.VALUE or case.upstream is not None:
         return None
-    terms, output = lab.terms, lab.run(case).output
+    terms, seen = lab.terms, lab.run(case)
     evidence: dict[Terms, list[tuple[Case, Outcome]]] = {}
-    for guess in (*_positions(case, failure, lab), *_misreadings(case, failure, terms)):
-        if not explains([guess], case, output, terms):
+    for guess in (*_miscounts(case, failure, lab), *_misreadings(case, failure, terms)):
+        if not explains([guess], case, seen, terms, firmly=True):
             continue
-        # Under a looser contract, its own exact patterns keep a guess from explaining anything.
+        # A looser contract would explain too much, but for patterns that are exact under it.
         under = terms if "op" in guess.changes else terms.replace(**guess.changes)
         if under not in evidence:
             evidence[under] = [(probe, lab.run(probe)) for probe in probes(case, under)]
         if all(
-            explains([guess], probe, outcome.output, terms) or lab.excused(probe, outcome)
+            explains([guess], probe, outcome, terms) or lab.excused(probe, outcome)
             for probe, outcome in evidence[under]
         ):
             return guess
     return None
 
 
-def _positions(case: Case, failure: Failure, lab: Lab) -> Iterator[Guess]:
-    """Find a run of positions at which a lone live term goes wrong."""
-    n, terms = case.length, lab.terms
-    if not case.x.size:
+def _miscounts(case: Case, failure: Failure, lab: Lab) -> Iterator[Guess]:
+    run = spoiled_run(case, failure.index or 0, lab)
+    if run is None:
         return
-    blank = identity(case.op, terms.dtype)
-    live = terms.dtype.type(not blank if TRAITS[case.op].family == "logic" else 3)
-    live = ~blank if terms.dtype.kind == "b" else live
-
-    def spoiled(positions: slice | int) -> bool:
-        rows = np.full((case.outputs, n), blank)
-        rows[:, positions] = live
-        return lab.fails(case.with_rows(rows))
-
-    if spoiled(slice(0)):
-        return
-    row = case.rows()[failure.index or 0]
-    suspects = [n - 1, 0, *map(int, np.flatnonzero(row != row[n // 2])[:3])]
-    bad = next((i for i in suspects if spoiled(i)), None)
-    if bad is None:
-        low, high = 0, n
-        while high - low > 1:
-            middle = (low + high) // 2
-            low, high = (low, middle) if spoiled(slice(low, middle)) else (middle, high)
-        if not spoiled(bad := low):
-            return
-
-    def run_end(direction: int) -> int:
-        end, step = bad, 1
-        while step:  # gallop outwards, then close in
-            ahead = end + direction * step
-            end, step = (ahead, step * 2) if 0 <= ahead < n and spoiled(ahead) else (end, step // 2)
-        return end
-
-    start, stop = run_end(-1), run_end(+1) + 1
-    run, several = slice(start, stop), stop - start > 1
-    if stop == n or start == 0:
-        which = f"the {'last' if stop == n else 'first'} {f'{stop - start} elements' if several else 'element'}"
+    count = run.stop - run.start
+    if count == case.length:
+        which = "all elements" if count > 1 else "the element"
+    elif run.stop == case.length or run.start == 0:
+        which = f"the {'last' if run.start else 'first'} "
+        which += f"{count} elements" if count > 1 else "element"
     else:
-        which = f"elements {start} to {stop - 1}" if several else f"element {start}"
-    which += " of each row" * (case.outputs > 1) + (" are" if several else " is")
+        which = f"elements {run.start} to {run.stop - 1}" if count > 1 else f"element {run.start}"
+    which += " of each row" * (case.outputs > 1) + (" are" if count > 1 else " is")
 
     def left_out(rows: Array) -> Array:
         rows = rows.copy()
-        rows[:, run] = blank
+        rows[:, run] = identity(case.op, rows.dtype)
         return rows
 
+    def doubled(rows: Array) -> Array:
+        return np.hstack([rows, rows[:, run]])
+
     yield Guess(f"as if {which} left out", "left out", left_out, positional=True)
-    twice = f"as if {which} counted twice"
-    yield Guess(twice, "twice", lambda rows: np.hstack([rows, rows[:, run]]), positional=True)
+    yield Guess(f"as if {which} counted twice", "twice", doubled, positional=True)
+
+
+def _misreadings(case: Case, failure: Failure, terms: Terms) -> Iterator[Guess]:
+    got, family = failure.got.item(), TRAITS[terms.op].family
+    if terms.floating:
+        yield from _specials(case, got, terms)
+    if terms.op is Op.SQUARE_ADD:
+        yield Guess("as if the terms are not squared", "unsquared", changes={"op": Op.ADD})
+        yield Guess("as if the terms are squared twice", "twice squared", lambda r: r * r)
+    least, greatest = limits(terms.dtype)
+    for start in dict.fromkeys([0, 1, got] if family != "logic" else []):
+        if least <= start <= greatest:
+            value = terms.dtype.type(start)
+            text = f"as if it starts from, or pads with, {number(value)}"
+            yield Guess(text, "start", partial(_with_extra, value))
+    casts = ["float32", "float16", "bfloat16"] if terms.floating else ["int32", "int16", "int8"]
+    if terms.floating and np.isfinite(case.x).all():
+        casts.append("int64")
+    for name in casts:
+        yield Guess(f"as if each input is first cast to {name}", "narrow", partial(_through, name))
+    if not terms.floating and family != "logic":
+        sign = "u" * (terms.result.kind == "u")
+        for name in ("float64", "float32", *(f"{sign}int{bits}" for bits in (32, 16, 8))):
+            yield Guess(f"as if it computes in {name}", "narrow", changes={"result_dtype": name})
+    elif family == "arithmetic" and is_float(terms.result):
+        yield from _accumulators(case, terms)
+
+
+def _specials(case: Case, got: float, terms: Terms) -> Iterator[Guess]:
+    if TRAITS[terms.op].family == "order":
+        yield Guess("as if NaN is ignored", "nan", changes={"nan": "ignore"})
+    else:
+        blank = identity(terms.op, terms.dtype)
+        yield Guess("as if NaN is ignored", "nan", lambda r: np.where(np.isnan(r), blank, r))
+    if got == 0 or ((case.x != 0) & (abs(case.x) < terms.element.smallest_normal)).any():
+        text = "as if subnormals are flushed to zero"
+        yield Guess(text, "flush", changes={"subnormals": "flush"})
+
+
+def _accumulators(case: Case, terms: Terms) -> Iterator[Guess]:
+    """The widest first, so that the guess that holds says how wide it behaves."""
+    peak = np.abs(case.x[np.isfinite(case.x)].astype(np.float64)).max(initial=0)
+    for name, form in FORMATS.items():
+        if not form.holds(terms.working) and peak <= form.largest:
+            text = (
+                f"as if the accumulator, or a step on the way, is {name} "
+                f"({form.precision} bits), not {terms.working.name}"
+            )
+            setting = "native" if form is terms.element else name
+            yield Guess(text, "narrow", changes={"accumulator": setting})
 
 
 def _with_extra(value: Any, rows: Array) -> Array:
@@ -137,72 +175,3 @@ def _with_extra(value: Any, rows: Array) -> Array:
 
 def _through(name: str, rows: Array) -> Array:
     return rows.astype(as_dtype(name)).astype(rows.dtype)
-
-
-def _misreadings(case: Case, failure: Failure, terms: Terms) -> Iterator[Guess]:
-    op, dtype, family = terms.op, terms.dtype, TRAITS[terms.op].family
-    blank = identity(op, dtype)
-    if terms.floating:
-        if family == "order":
-            yield Guess("as if NaN is ignored", "nan", changes={"nan": "ignore"})
-        else:
-            yield Guess("as if NaN is ignored", "nan", lambda r: np.where(np.isnan(r), blank, r))
-        yield Guess(
-            "as if subnormals are flushed to zero", "flush", changes={"subnormals": "flush"}
-        )
-    if op is Op.SQUARE_ADD:
-        yield Guess("as if the terms are not squared", "unsquared", changes={"op": Op.ADD})
-        yield Guess("as if the terms are squared twice", "twice squared", lambda r: r * r)
-    if family != "logic":
-        least, greatest = limits(dtype)
-        got = failure.got.item()
-        for start in dict.fromkeys(s for s in (0, 1, got) if least <= s <= greatest):
-            value = dtype.type(start)
-            text = f"as if it starts from, or pads with, {number(value)}"
-            yield Guess(text, "start", partial(_with_extra, value))
-    narrower = ["float32", "float16", "bfloat16"] if terms.floating else ["float64", "float32"]
-    for name in [*narrower, "int64", "int32", "int16", "int8", "uint8"]:
-        if as_dtype(name) != dtype:
-            yield Guess(
-                f"as if each input is first cast to {name}", "cast", partial(_through, name)
-            )
-    if family == "arithmetic" and is_float(terms.result):
-        for name, form in FORMATS.items() if terms.floating else ():
-            if not form.holds(terms.working):
-                setting = "native" if form is terms.element else name
-                text = f"as if the accumulator is {name} ({form.precision} bits), not {terms.working.name}"
-                yield Guess(text, "accumulator", changes={"accumulator": setting})
-
-
-def declaration_for(case: Case, failure: Failure, needs: set[str], lab: Lab) -> str:
-    """A contract setting that leaves the case open, or out of scope."""
-    terms = lab.terms
-    options: list[tuple[str, Any]] = [("result_dtype", "same"), ("empty", "either")]
-    options += [("empty", "unspecified"), ("overflow", "unspecified"), ("nan", "unspecified")]
-    for key, value in (
-        options if failure.kind in (Kind.VALUE, Kind.DTYPE, Kind.RAISED, Kind.DID_NOT_RAISE) else ()
-    ):
-        if (
-            getattr(terms, key) != value
-            and not lab.run(case, terms.replace(**{key: value})).verdict.failure
-        ):
-            return declaration(case.op, key, value)
-    options = [("layouts", "aligned"), ("layouts", "contiguous")] if "layout" in needs else []
-    options += (
-        [("axes", "nonempty"), ("bad_axis", "unspecified")]
-        if needs & {"no axes", "range"} or case.axis == ()
-        else []
-    )
-    if failure.kind is Kind.RAISED and not needs & {"length", "outputs", "empty", "layout"}:
-        options += [("keepdims", False)] if "keepdims" in needs else []
-        options += [
-            ("axes", v) for v in ("single_or_all", "last", "all") if needs & {"spelling", "rank"}
-        ]
-        if case.axis is None and lab.passes(
-            case.replace(axis=-1) if case.x.ndim else case.replace(x=case.x[None], axis=0)
-        ):
-            options.append(("axes", "single"))
-    for key, value in options:
-        if not terms.replace(**{key: value}).allows(case):
-            return declaration(case.op, key, value)
-    return ""

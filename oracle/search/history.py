@@ -1,7 +1,7 @@
 """Whether a failure depends on earlier calls, or on chance."""
 
 from collections import deque
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from ..case import Case
 from ..judge import Failure, Kind
 from ..layout import PLAIN
 from ..ops import identity, poison
-from .edits import filled
+from .edits import Cutter, filled
 from .lab import FATAL, Lab
 from .runner import WATCHED, Outcome
 
@@ -22,7 +22,7 @@ class History:
     def __init__(self) -> None:
         self.recent: deque[Case] = deque(maxlen=WATCHED)
         self.largest: Case | None = None
-        self._first_of_shape: dict[Any, Case] = {}
+        self._first_of_shape: dict[tuple[int, ...], Case] = {}
 
     def add(self, case: Case) -> None:
         if case.x.size > 1 << 21:  # too large to hold on to several
@@ -31,10 +31,13 @@ class History:
             self.largest = case
         self.recent.append(case)
         if case.x.size <= 4096:
-            self._first_of_shape.setdefault((case.x.shape, case.axes), case)
+            self._first_of_shape.setdefault(case.x.shape, case)
+
+    def last(self, count: int) -> tuple[Case, ...]:
+        return tuple(self.recent)[-count:]
 
     def twin(self, case: Case) -> list[Case]:
-        first = self._first_of_shape.get((case.x.shape, case.axes))
+        first = self._first_of_shape.get(case.x.shape)
         return [] if first is None else [first]
 
     def suspects(self, case: Case) -> list[Case]:
@@ -47,6 +50,7 @@ class Dependence(NamedTuple):
 
     note: str = ""
     steady: bool = True  # experiments mean something: the same calls give the same verdict
+    instead: tuple[Case, Failure] | None = None  # a relative of the case that shows it better
 
 
 def _same(a: Outcome, b: Outcome) -> bool:
@@ -61,40 +65,64 @@ def _blank(case: Case) -> Case:
 
 def depends(case: Case, first: Outcome, failure: Failure, history: History, lab: Lab) -> Dependence:
     if failure.kind is Kind.RESULT_CHANGED:
-        between = list(history.recent)[-(failure.index or 1) :]
+        between = history.last(failure.index or 1)
         for lab.earlier in (between[:1], between):
             if lab.failure(case):
                 return Dependence("an earlier result to overwrite")
         return Dependence("an earlier result to overwrite", steady=False)
-    if failure.kind in FATAL and lab.failure(case):  # it failed in a new process
-        return Dependence()
+    if not case.in_range or (failure.kind in FATAL and lab.failure(case)):
+        return Dependence()  # a fatal failure has just recurred in a new process
 
     # There is no fresh start within a process, but harmless calls often amount to one.
-    other = case.replace(x=np.ones((1,) * max(case.x.ndim, 1), case.x.dtype), layout=PLAIN)
-    wipe = [_blank(each) for each in [history.largest or case, other] if lab.terms.allows(each)]
+    wipe = [_blank(each) for each in _wipers(case, history) if lab.terms.allows(each)]
     outcomes = []
-    for lab.reset in ([], wipe, [*wipe, _blank(case)]) if case.in_range else ([],):
+    for lab.reset in ([], wipe, [*wipe, _blank(case)]):
         outcomes.append(lab.run(case))
         if not outcomes[-1].verdict.failure:
             return _after_a_clean_start(case, history, lab, wipe)
     lab.reset = []
     if not all(_same(first, outcome) for outcome in outcomes):
-        lab.earlier = list(dict.fromkeys([*history.twin(case), *list(history.recent)[-2:]]))
+        lab.earlier = list(dict.fromkeys([*history.twin(case), *history.last(2)]))
         return Dependence("perhaps earlier calls: the result changes from call to call", False)
-    if first.output is not None and case.x.size and (twin := history.twin(case)):
-        others = [*twin, _blank(case), filled(case, poison(case.op, case.x.dtype))]
-        # A constant function would give that one result for other shapes too.
-        stuck = all(_same(first, lab.run(each)) for each in others)
-        if stuck and lab.passes(twin[0]) and twin[0] is not case:
-            lab.earlier = twin
-            return Dependence("an earlier call of the same shape, whose result comes back", False)
+    for twin in history.twin(case):
+        if shown := _cached_by_shape(twin, case, lab):
+            return Dependence("an earlier call of the same shape", False, shown)
     return Dependence()
+
+
+def _wipers(case: Case, history: History) -> list[Case]:
+    """The largest call so far, one with the longest tail for any vector width, and a tiny one."""
+    leading = (1,) * max(case.x.ndim - 1, 0)
+    axis = None if case.axis is None else -1
+    small = [np.ones((*leading, n), case.x.dtype) for n in (4095, 1)]
+    return [history.largest or case, *(case.replace(x=x, axis=axis, layout=PLAIN) for x in small)]
+
+
+def _cached_by_shape(twin: Case, case: Case, lab: Lab) -> tuple[Case, Failure] | None:
+    """Nothing wipes such a cache, but it is empty for a shape that it has not met."""
+    if not case.x.size or not case.x.ndim:
+        return None
+    axis = int(np.argmax(case.x.shape))
+
+    def stretched(each: Case, extra: int) -> Case:
+        return next(Cutter(each, axis).longer(extra))
+
+    # The three lengths leave the same remainder for every usual block size.
+    if not all(lab.passes(stretched(case, extra)) for extra in (101, 101 + 1920)):
+        return None
+    lab.earlier, longer = [stretched(twin, 101 + 960)], stretched(case, 101 + 960)
+    if failure := lab.failure(longer, confirm=True):
+        return longer, failure
+    lab.earlier = []
+    return None
 
 
 def _after_a_clean_start(case: Case, history: History, lab: Lab, wipe: list[Case]) -> Dependence:
     lab.reset = lab.reset or wipe
     if all(lab.passes(case) for _ in range(3)):
-        for lab.earlier in [*([each] for each in history.suspects(case)), list(history.recent)]:
+        spoilers = [filled(each, poison(case.op, case.x.dtype)) for each in (case, *wipe)]
+        suspects = [[each] for each in history.suspects(case) + spoilers]
+        for lab.earlier in [*suspects, list(history.recent)]:
             if all(lab.failure(case) for _ in range(6)):
                 return Dependence("an earlier call")
     lab.reset = lab.earlier = []

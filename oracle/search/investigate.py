@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from ..case import Case
 from ..casefile import Calls
 from ..judge import Failure, Kind
+from .declarations import declaration_for
 from .finding import Finding
-from .guesses import Guess, declaration_for, guess_for
+from .guesses import Guess, guess_for
 from .history import History, depends
 from .lab import Lab
 from .minimize import BUDGET, minimize
@@ -59,8 +60,10 @@ def investigate(
     case: Case, outcome: Outcome, failure: Failure, history: History, lab: Lab
 ) -> Diagnosis:
     """`failure` is confirmed, and stands if the minimal case cannot be."""
-    lab.budget = _DIAGNOSIS_BUDGET
-    note, steady = depends(case, outcome, failure, history, lab)
+    lab.budget, lab.runner.hurried = _DIAGNOSIS_BUDGET, failure.kind is Kind.TIMED_OUT
+    note, steady, instead = depends(case, outcome, failure, history, lab)
+    if instead is not None:
+        case, failure = instead
     if steady:
         earlier = lab.earlier
         small = _minimized(case, failure, lab)
@@ -73,6 +76,7 @@ def investigate(
     if steady and not lab.earlier:
         _explain(found, lab)
     found.notes += [note] if note else []
+    lab.runner.hurried = False
     return found
 
 
@@ -115,7 +119,7 @@ def _minimized_pair(case: Case, lab: Lab) -> Case:
 def _explain(found: Diagnosis, lab: Lab) -> None:
     case, failure = found.calls.case, found.failure
     found.needs = needs_of(case, lab)
-    if in_any_layout(case, lab):
+    if found.needs and in_any_layout(case, lab):
         found.notes.append("any layout")
     if failure.kind is Kind.VALUE:
         usual, bare = lab.run(case).output, lab.run(case, poisoned=False).output

@@ -1,10 +1,17 @@
 """Making each call in another process, so that a crash or a hang can be studied."""
 
 import time
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from typing import Any
 
 from ..case import Case
+from ..casefile import Calls
 from ..contract import Terms
+from ..judge import Failure
+from .investigate import Diagnosis
+from .lab import Lab
 from .process import GoneError, Post, Process
 from .runner import LocalRunner, Outcome
 from .session import quietly
@@ -50,3 +57,35 @@ class RemoteRunner:
     def close(self) -> None:
         if self._process is not None:
             self._process.close()
+            self._process = None
+
+
+def in_a_new_process(
+    found: Diagnosis,
+    first: Calls,
+    before: Callable[[], Iterator[Calls]],
+    terms: Terms,
+    runner: RemoteRunner,
+) -> Diagnosis:
+    """The diagnosis if it holds from a fresh start. If not, an older call was part of the cause."""
+
+    def failure(calls: Calls) -> Failure | None:
+        with closing(runner):
+            return Lab.showing(calls, runner, terms, found.failure.kind).failure(
+                calls.case, confirm=True
+            )
+
+    if failure(found.calls):
+        return found
+    if alone := failure(first):
+        return Diagnosis(first, alone, stateful=True)
+    # A cache keeps what it saw first, so find the shortest history after which the case fails.
+    older = tuple(calls.case for calls in before() if calls.case.x.size <= 2**16)
+    enough = bisect_left(
+        range(len(older) + 1), True, key=lambda n: bool(failure(Calls(first.case, older[:n])))
+    )
+    pair = Calls(first.case, older[max(enough - 1, 0) : enough])
+    if after := failure(pair):
+        return Diagnosis(pair, after, notes=["an earlier call"], stateful=True)
+    note = "older calls or luck: it does not recur in a new process, so repeat the run's seed"
+    return Diagnosis(found.calls, found.failure, notes=[note], stateful=True)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from ..case import Case
+from ..casefile import Calls
 from ..contract import Terms
 from ..judge import Failure, Kind
 from .runner import Outcome, Runner
@@ -22,6 +23,13 @@ class Lab:
         self.reset: Sequence[Case] = ()  # calls that put the target back as it started
         self.earlier: Sequence[Case] = ()
         self.repeats = 1
+
+    @classmethod
+    def showing(cls, calls: Calls, runner: Runner, terms: Terms, kind: Kind) -> "Lab":
+        """A lab that is set up to make the calls, and excuses nothing."""
+        lab = cls(runner, terms, kind, lambda case, outcome: False)
+        lab.earlier, lab.repeats = calls.earlier, calls.repeats
+        return lab
 
     def run(self, case: Case, terms: Terms | None = None, **options: bool) -> Outcome:
         """The first failure among the repeats, after the reset and the earlier calls."""

@@ -52,8 +52,10 @@ def _sizes(case: Case, lab: Lab) -> Iterator[Need]:
         )
         if all(any(map(lab.fails, cutter.longer(extra))) for extra in (1, 2, n + 1)):
             text = f"{n} or more {what} ({n - 1} pass)"
-        else:
+        elif n > 8:
             text = f"{n} {what} ({n - 1} pass, and not every larger number fails)"
+        else:
+            continue  # a few values that go wrong together, and no matter of size
         if reduced:
             yield Need(text, "length", lambda c, n=n: c.length >= n)  # type: ignore[misc]
         else:

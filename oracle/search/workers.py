@@ -20,10 +20,12 @@ from ..errors import UsageError
 from ..judge import Failure
 from .checks import Check, Options, Result, checks_for
 from .finding import Finding
-from .isolation import RemoteRunner
+from .investigate import Diagnosis
+from .isolation import RemoteRunner, in_a_new_process
+from .lab import FATAL
 from .process import GoneError, Post, Process
-from .runner import LocalRunner, Runner
-from .session import Session
+from .runner import LocalRunner
+from .session import Observer, Session
 
 
 class Task(NamedTuple):
@@ -51,18 +53,39 @@ def _describe(post: Post, *selection: Any) -> tuple[str, list[Check]]:
     return post.target.name, checks_for(post.target, *selection)
 
 
-def _perform(post: Post, task: Task, options: Options, timeout: float) -> Result:
-    def finish(runner: Runner) -> Result:
-        session = Session(post.target, task.check, options, runner)
-        session.fatal_at = task.fatal_at or {}
-        session.on_finding = post.send
-        session.on_position = lambda position: post.progress.__setitem__(1, position)
-        return session.run() if task.replay is None else session.replay(task.replay)
+class _Reporter(Observer):
+    """Keeps the parent informed, and tries each new cause from a fresh start."""
 
-    if task.fatal_at is None:
-        return finish(_TimedRunner(post))
+    def __init__(self, post: Post, task: Task, timeout: float) -> None:
+        self._post, self._task, self._timeout = post, task, timeout
+
+    def reached(self, position: int) -> Failure | None:
+        self._post.progress[1] = position
+        return self._task.fatal_at.get(position) if self._task.fatal_at else None
+
+    def vet(
+        self, found: Diagnosis, first: Calls, before: Callable[[], Iterator[Calls]]
+    ) -> Diagnosis:
+        case, sound = first.case, self._post.scratch.setdefault("vetted", set())
+        if found.failure.kind in FATAL or (case.op, found.cause) in sound:
+            return found
+        terms = self._post.target.contract.terms(case.op, case.x.dtype)
+        vetted = in_a_new_process(
+            found, first, before, terms, RemoteRunner(self._post.loader, self._timeout)
+        )
+        if not vetted.stateful:
+            sound.add((case.op, found.cause))
+        return vetted
+
+    def found(self, finding: Finding) -> None:
+        self._post.send(finding)
+
+
+def _perform(post: Post, task: Task, options: Options, timeout: float) -> Result:
     with closing(RemoteRunner(post.loader, timeout)) as remote:
-        return finish(remote)
+        runner = _TimedRunner(post) if task.fatal_at is None else remote
+        session = Session(post.target, task.check, options, runner, _Reporter(post, task, timeout))
+        return session.run() if task.replay is None else session.replay(task.replay)
 
 
 class Workers:
