@@ -135,6 +135,11 @@ def test_a_tie_of_the_result_type_that_float64_cannot_tell_from_the_interval():
     assert_agreement(rows, terms, range(len(rows)))
 
 
+def test_a_mean_that_is_all_residual():
+    terms = terms_for("MEAN", ("float16", "float64", "flush"))
+    assert_agreement(np.array([[2.0**-23, 0, 0]], np.float16), terms, [0])
+
+
 @pytest.fixture
 def asked(monkeypatch):
     """Each question put to the loops."""

@@ -278,6 +278,20 @@ def test_a_running_mean_and_a_mean_of_means_are_accepted(dtype):
         oracle.assert_reduction(got, "mean", x, (1, 2), contract=Contract(accumulator="native"))
 
 
+@pytest.mark.parametrize(
+    ("op", "dtype", "row"),
+    [
+        ("ADD", "float16", [32768, 17, 17, 32688]),  # by rounding up twice
+        ("MUL", "float32", [1e5, 0.25]),  # on the way into the accumulator
+    ],
+)
+def test_an_overflow_that_exact_arithmetic_would_not_have(op, dtype, row):
+    terms = terms_for(op, (dtype, "float16", "keep"))
+    results = FORMS[op](Machine(terms), row)
+    assert math.inf in results
+    assert_all_accepted(results, np.array(row, dtype), terms)
+
+
 def test_float64_squares_that_overflow_in_one_order_only():
     root = math.sqrt(FORMATS["float64"].largest)
     terms, mixed = terms_for("SQUARE_ADD", ("float64", "native", "keep")), 0

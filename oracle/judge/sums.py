@@ -52,6 +52,7 @@ def _bound_mean(n: int, depth: int, s: _Sum, terms: Terms) -> Accepted:
         a.doubt += s.estimate.doubt / n
     if s.estimate.residual is not None:
         a.residual = s.estimate.residual / n
+        a.doubt += OWN_UNIT * abs(a.residual)
     a.radius = (s.m + (2 * depth + terms.narrowing)) * u * mass
     a.radius += (s.m + depth) * live * lost_below(terms)
     a.undecided = vague(a.radius, np.maximum(size, mass / s.m), terms)
