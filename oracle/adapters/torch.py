@@ -74,7 +74,8 @@ def _result_dtype(op: Op, dtype: DType) -> Any:
 
 CONTRACT = Contract(
     result_dtype=_result_dtype,
-    accumulator={"prod": "native", "logsumexp": "native"},
+    # A 16-bit sum is in float32 within a thread, but each thread's part is rounded to 16 bits.
+    accumulator={"sum": "native", "prod": "native", "logsumexp": "native"},
     empty="raise",
     # But for `all` and `any`, `dim=()` means every axis.
     axes={"*": "nonempty", "all": "any", "any": "any", "prod": "single_or_all"},
