@@ -140,6 +140,11 @@ def test_a_mean_that_is_all_residual():
     assert_agreement(np.array([[2.0**-23, 0, 0]], np.float16), terms, [0])
 
 
+def test_an_end_that_is_subnormal_on_its_way_through_float32():
+    terms = terms_for("MEAN", ("bfloat16", "float64", "keep"))
+    assert_agreement(np.array([[-213 * 2.0**-133, 2.0**-126]], terms.dtype), terms, [0])
+
+
 @pytest.fixture
 def asked(monkeypatch):
     """Each question put to the loops."""

@@ -132,7 +132,7 @@ def interval(a: Accepted, result: DType, benefit: int) -> tuple[Array, Array]:
     doubt: Any = 0.0 if a.doubt is None else a.doubt
     if two_routes:
         rounded = (spread > 0) | (a.value.astype(np.float32) != a.value)
-        doubt = doubt + 2 * FLOAT32.unit * rounded * _size(a)
+        doubt = doubt + rounded * (2 * FLOAT32.unit * _size(a) + FLOAT32.smallest)
     elif a.residual is not None and result.itemsize < 8:  # the ends are rounded to float64 first
         doubt = doubt + 2 * OWN_UNIT * (spread > 0) * _size(a)
     spread = spread * (1 + benefit * 2.0**-20)  # for the roundings in this function
