@@ -83,6 +83,7 @@ def seeds_for(terms: Terms) -> Iterator[Case]:
     cases += [case(np.ones(shape, terms.dtype), axis, at) for shape, axis, at in _REPORTED]
     cases += [
         case(np.array([2, 3]), ()),
+        case(np.ones((70000, 2), terms.dtype), 0),  # more ties than a float16 can count
         case(np.array([8, 10]), whole, Layout((-1,))),
         case(np.arange(1, 131).reshape(2, 65) % 128, -1, Layout((-65, 1))),
     ]

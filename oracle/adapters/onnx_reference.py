@@ -19,8 +19,7 @@ CONTRACT = onnx_model.CONTRACT.replace(
     # The evaluator runs any type, valid or not.
     dtypes={op: _specified(node) for op, node in onnx_model.NODES.items()}
     | {"all": ["bool"], "any": ["bool"]},
-    # It calls NumPy, and widens float16 for these two only.
-    accumulator={"*": "native"} | {(op, "float16"): "default" for op in ("mean", "logsumexp")},
+    accumulator={"*": "native", ("logsumexp", "float16"): "default"},  # it widens only that one
 )
 
 
