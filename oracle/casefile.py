@@ -84,8 +84,7 @@ def _geometry(record: Any) -> tuple[Shape, Layout]:
     return shape, Layout(strides, offset, _typed(record, "writeable", bool), skew)
 
 
-def _footprint(record: Any) -> int:
-    shape, layout = _geometry(record)
+def _footprint(shape: Shape, layout: Layout) -> int:
     span = 0 if layout.strides is None else sum(reach(shape, layout.strides))
     return max(math.prod(max(n, 1) for n in shape), span)
 
@@ -140,7 +139,7 @@ def load_calls(path: str | os.PathLike[str]) -> Calls:
             raise UsageError(
                 f"the limits are {MAX_REPEATS} repeats and {MAX_EARLIER} earlier calls"
             )
-        refuse_oversize("it", sum(map(_footprint, records)), MAX_ELEMENTS)
+        refuse_oversize("it", sum(_footprint(*_geometry(each)) for each in records), MAX_ELEMENTS)
         *earlier, case = map(_decode, records)
     except UsageError as error:
         raise UsageError(f"cannot load {path}: {error}") from None
@@ -160,7 +159,7 @@ def load_case(path: str | os.PathLike[str]) -> Case:
 
 def save_case(case: Case, path: str | os.PathLike[str]) -> None:
     """Write a case file, for `load_case`, `replay` or a `Known` entry's witness."""
-    refuse_oversize("the case", _footprint(_encode(case)), MAX_ELEMENTS)
+    refuse_oversize("the case", _footprint(case.x.shape, case.layout), MAX_ELEMENTS)
     write_atomically(Path(path), dumps(Calls(case)).encode())
 
 

@@ -65,15 +65,17 @@ FLOAT64, FLOAT32 = FORMATS["float64"], FORMATS["float32"]
 
 
 def dtype_name(dtype: DTypeLike) -> str:
-    """The name of a supported element type, however it is spelled."""
-    if isinstance(dtype, str) and dtype in DTYPES:
+    """The name of a supported element type, given as that name or as a type."""
+    if isinstance(dtype, str):  # no nicknames: "float" is 32 bits in C and 64 in NumPy
+        if dtype not in DTYPES:
+            raise unknown("dtype", dtype, DTYPES)
         return dtype
     try:
         name = name_of(np.dtype(dtype))
-    except (TypeError, ValueError, SyntaxError):
+    except (TypeError, ValueError):
         raise unknown("dtype", dtype, DTYPES) from None
     if name not in DTYPES:
-        raise unknown("dtype", dtype if isinstance(dtype, str) else name, DTYPES)
+        raise unknown("dtype", name, DTYPES)
     return name
 
 

@@ -105,19 +105,23 @@ def _elements(dtype: DType, finite: bool) -> SearchStrategy[Any]:
         return st.integers(least, greatest) | st.sampled_from([greatest, least])
     form = format_of(dtype)
     edges = [form.largest, form.smallest_normal, form.smallest, 0.0] + [math.inf] * (not finite)
-    edges += [-edge for edge in edges] + [math.nan] * (not finite)
+    edges += [math.nan] * (not finite)
     # Any bit pattern is exact by construction, and bfloat16 needs no special treatment.
-    top = int(np.array(form.largest, dtype).view(f"u{dtype.itemsize}"))
-
-    def from_bits(bits: int) -> float:
-        magnitude = np.array(abs(bits), f"u{dtype.itemsize}").view(dtype).item()
-        return math.copysign(magnitude, bits)
-
-    return st.one_of(
-        st.integers(-9, 9).map(float),
-        st.floats(-100, 100, allow_subnormal=False).map(lambda v: dtype.type(v).item()),
+    unsigned = f"u{dtype.itemsize}"
+    top = int(np.array(form.largest, dtype).view(unsigned))
+    magnitudes = st.one_of(
+        st.none(),
+        st.floats(0, 100, allow_subnormal=False).map(lambda value: dtype.type(value).item()),
         st.sampled_from(edges),
-        st.integers(-top, top).map(from_bits),
+        st.integers(0, top).map(lambda bits: np.array(bits, unsigned).view(dtype).item()),
+    )
+    # The sign is drawn apart, so that any value can shrink to a small one of the same sign.
+    return st.builds(
+        lambda small, magnitude: (
+            float(small) if magnitude is None else math.copysign(magnitude, small)
+        ),
+        st.integers(-9, 9),
+        magnitudes,
     )
 
 

@@ -14,7 +14,7 @@ from .targets import resolve
 
 
 class _MisshapenError(Exception):
-    """A step returned the wrong shape, which the final reshape would hide."""
+    """Carries a step's result of the wrong shape past the final reshape, which would hide it."""
 
 
 class Chain:
@@ -30,6 +30,12 @@ class Chain:
         self.contract = own.replace(axes=axes, keepdims=True, bad_axis="unspecified")
 
     def reduce(self, case: Case) -> Any:
+        try:
+            return self._lowered(case)
+        except _MisshapenError as error:
+            return error.args[0]
+
+    def _lowered(self, case: Case) -> Array:
         op, x, axes = case.op, case.x, case.axes
         terms = self._inner.contract.terms(op, x.dtype)
         if not axes:
@@ -54,11 +60,11 @@ class Chain:
         at = x.ndim - 1 if terms.axes == "last" else axis
         moved = np.moveaxis(x, axis, at)
         if terms.layouts == "contiguous":
-            moved = np.ascontiguousarray(moved)
+            moved = moved.copy()
         case = Case(op, moved, at, terms.keepdims)
         result = as_output(self._inner.adapter.reduce(case), terms.result)
         if result.shape != case.output_shape:
-            raise _MisshapenError(f"axis {at} of shape {moved.shape} gave shape {result.shape}")
+            raise _MisshapenError(result)
         return np.moveaxis(result if case.keepdims else np.expand_dims(result, at), at, axis)
 
     def _can(self, op: Op, dtype: DType) -> bool:

@@ -8,6 +8,7 @@ from ..case import Case
 from ..contract import Contract
 from ..errors import UsageError
 from ..ops import TRAITS, Op
+from .loading import UNNAMED
 from .protocol import Source
 
 _AXIS_NAMES = ("axis", "dim", "axes", "dims")
@@ -102,7 +103,9 @@ def in_mapping(mapping: Mapping[Any, Any], source: Source | None = None) -> dict
         if Op(key) in functions:
             raise UsageError(f"the mapping has two entries for {Op(key)}")
         entry = source and source._replace(call=f"{source.call}[{str(key)!r}]")
-        functions[Op(key)] = Function(call, importable(call) or entry)
+        functions[Op(key)] = Function(
+            call, entry if source is not UNNAMED else importable(call) or entry
+        )
     return functions
 
 

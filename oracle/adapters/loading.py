@@ -12,6 +12,19 @@ from ..errors import UsageError, summary
 from .protocol import Source
 
 UNNAMED = Source(("# `target` is the object that was checked",), "target")
+_TAKEN = (
+    "x",
+    "np",
+    "got",
+    "values",
+    "memory",
+    "start",
+    "data",
+    "bits",
+    "upstream",
+    "first",
+    "kept",
+)
 
 
 def split(spec: str) -> tuple[str, str]:
@@ -46,8 +59,8 @@ def _search_first(folder: str) -> None:
 
 
 def reference_to(name: str) -> Source:
-    # A reproducer has its own `x` and `np`, and a file's name need not be an identifier.
-    if all(part.isidentifier() for part in name.split(".")) and len(name.split(".")[0]) > 2:
+    # A reproducer has names of its own, and a file's name need not be an identifier.
+    if all(part.isidentifier() for part in name.split(".")) and name.split(".")[0] not in _TAKEN:
         return Source((f"import {name}",), name)
     return Source(("import importlib", f"module = importlib.import_module({name!r})"), "module")
 

@@ -1,5 +1,6 @@
 """The command line. Exit status: 0 nothing wrong, 1 findings, 2 could not run, 130 interrupted."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -10,6 +11,8 @@ from .arguments import parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         arguments = parser().parse_args(argv)
         # NumPy and the rest load only once the arguments are good.

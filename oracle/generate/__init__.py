@@ -1,9 +1,19 @@
 """Inputs: small recipes, a seeded plan of them, and the patterns that NumPy expands them with."""
 
-from .canvas import Tier
+from .canvas import Tier, seams
 from .catalogue import patterns_for
 from .layouts import LAYOUTS, layout_named
 from .plan import EFFORTS, plan
 from .recipe import Recipe, expand
 
-__all__ = ["EFFORTS", "LAYOUTS", "Recipe", "Tier", "expand", "layout_named", "patterns_for", "plan"]
+__all__ = [
+    "EFFORTS",
+    "LAYOUTS",
+    "Recipe",
+    "Tier",
+    "expand",
+    "layout_named",
+    "patterns_for",
+    "plan",
+    "seams",
+]

@@ -84,7 +84,8 @@ def _fit(
     site: Site, terms: Terms, rng: random.Random, few_shapes: bool
 ) -> tuple[Site, Axis, bool] | None:
     steady = few_shapes and site.plainly
-    keepdims = terms.keepdims and not steady and rng.random() < (0.2 if site.plainly else 0.5)
+    by_lot = not steady and rng.random() < (0.2 if site.plainly else 0.5)
+    keepdims = terms.keepdims and (by_lot if site.keepdims is None else site.keepdims)
     for each in _reshaped(site, terms):
         for axis in _spellings(each, rng):
             if terms.allows_axes(len(each.shape), axis, keepdims):

@@ -29,6 +29,7 @@ class Site(NamedTuple):
     fill: Fill = Fill.ONCE
     layout: str = "contiguous"
     plainly: bool = False  # spell the axes in the commonest way
+    keepdims: bool | None = None  # by default, by lot
 
 
 PATHS = ("last", "outer", "middle", "fused")
@@ -76,7 +77,8 @@ def _axis_forms(rng: random.Random) -> Iterator[Site]:
         for axes in _subsets(rank):
             unlike = rng.sample(range(2, 7), rank)
             yield Site(tuple(unlike), axes, Fill.BRIEFLY if rank < 4 else Fill.ONCE)
-            yield Site((3,) * rank, axes)  # a mix-up of equal axes keeps the shape right
+            for keepdims in (False, True):  # a mix-up of equal axes keeps the shape right
+                yield Site((3,) * rank, axes, keepdims=keepdims)
             for i in range(rank) if rank < 4 else [rng.randrange(rank)]:
                 yield Site((*unlike[:i], 1, *unlike[i + 1 :]), axes)
             yield Site((1,) * rank, axes)

@@ -1,6 +1,7 @@
 """Whether an output is right: a pure function of the case, the output and the contract."""
 
 from .accepted import Want
+from .gradients import Shares
 from .outputs import NotAnArrayError, as_output
 from .verdict import Failure, Kind, Verdict, judge, judge_raise
 
@@ -8,6 +9,7 @@ __all__ = [
     "Failure",
     "Kind",
     "NotAnArrayError",
+    "Shares",
     "Verdict",
     "Want",
     "as_output",

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from ..contract import Terms
 from ..dtypes import FLOAT64, Array
-from ..ops import Op
+from ..ops import TRAITS, Op
 from .accepted import INFLATION, Accepted
 from .logs import log_add
 from .products import factors
@@ -97,13 +98,13 @@ def _multiply(rows: Array, upstream: Array, terms: Terms, depth: int) -> Accepte
 
 
 def _shares(ufunc: np.ufunc, rows: Array, upstream: Array, terms: Terms, depth: int) -> Accepted:
-    """Nothing for a loser. For a tied winner, between nothing and all; `unfair` adds them up."""
-    u, normal, _ = _limits(terms)
+    """Nothing for a loser. A tied winner has any share of the right sign; `unfair` adds them up."""
+    _, normal, _ = _limits(terms)
     winner = ufunc.reduce(rows, 1, keepdims=True)
     tied = rows == winner
     ties = tied.sum(1, keepdims=True)
     a = Accepted(upstream * tied / ties, sign=np.sign(upstream))
-    a.radius = abs(upstream) * tied * (ties > 1) * (1 - 1 / ties + 4 * u)
+    a.radius = abs(upstream) * tied * (ties > 1)
     a.anything = np.isnan(winner) | (terms.flushes & (abs(winner) < normal))
     return a
 
@@ -132,10 +133,24 @@ def accepted_gradient(rows: Array, upstream: Array, terms: Terms, depth: int) ->
     return a
 
 
-def unfair(got: Array, upstream: Array, a: Accepted, terms: Terms, depth: int) -> Array:
-    """For MIN and MAX, which rows of the gradient do not add up to their upstream."""
-    if terms.op not in (Op.MIN, Op.MAX):
-        return np.zeros(len(got), bool)
+@dataclass(frozen=True)
+class Shares:
+    """What one output's gradient must add up to, however ties split it."""
+
+    output: int
+    whole: float
+    error: float
+
+    def __str__(self) -> str:
+        return f"{self.whole} as the sum of the gradient over the tied terms"
+
+
+def unfair(
+    got: Array, upstream: Array, a: Accepted, terms: Terms, depth: int
+) -> tuple[np.float64, Shares] | None:
+    """For MIN and MAX, the first row of the gradient that does not add up to its upstream."""
+    if TRAITS[terms.op].family != "order":
+        return None
     assert a.anything is not None
     u, _, _ = _limits(terms)
     whole = upstream.astype(np.float64).ravel()
@@ -144,5 +159,7 @@ def unfair(got: Array, upstream: Array, a: Accepted, terms: Terms, depth: int) -
     error = abs(whole) * (3 * max(depth, 1) * u + ties * FLOAT64.unit)
     error += ties * (1 + abs(whole)) * _underflow(terms)
     settled = ~a.anything.reshape(got.shape).any(1)
-    wrong: Array = settled & (abs(got.astype(np.float64).sum(1) - whole) > error)
-    return wrong
+    totals = got.astype(np.float64).sum(1)
+    for i in map(int, np.flatnonzero(settled & (abs(totals - whole) > error))):
+        return totals[i], Shares(i, float(whole[i]), float(error[i]))
+    return None

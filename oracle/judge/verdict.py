@@ -138,8 +138,7 @@ def _judge_gradient(case: Case, got: Array, terms: Terms, confirm: bool) -> Verd
     if misfit := first_misfit(got.ravel(), accepted, truth, confirm):
         i, want = misfit
         return _failed(Kind.VALUE, got.flat[i], want, position(i))
-    for row in np.flatnonzero(unfair(got, upstream, accepted, terms, len(case.axes)))[:1]:
-        shares = f"shares among ties that add up to {sum(got[row].tolist())}"
-        return _failed(Kind.VALUE, shares, f"shares that add up to {upstream[row]}")
+    if shares := unfair(got, upstream, accepted, terms, len(case.axes)):
+        return _failed(Kind.VALUE, *shares)
     loose, undecided = accepted.tally()
     return Verdict(got.size - loose, loose - undecided, undecided)

@@ -53,6 +53,16 @@ def without_axis(case: Case, gone: int) -> Case:
     return case.replace(x=x, axis=axis, layout=case.layout.resized(case.x.shape, x.shape, kept))
 
 
+def merged(case: Case) -> Iterator[Case]:
+    """Two neighbouring axes as one, where both are reduced or both are kept."""
+    shape, layout = case.x.shape, case.layout._replace(strides=None)
+    for i in range(len(shape) - 1):
+        if (i in case.axes) == (i + 1 in case.axes):
+            x = case.x.reshape((*shape[:i], shape[i] * shape[i + 1], *shape[i + 2 :]))
+            axes = tuple(axis - (axis > i) for axis in case.axes if axis != i + 1)
+            yield case.replace(x=x, axis=None if case.axis is None else axes, layout=layout)
+
+
 class Cutter:
     """Shortens or lengthens one axis of a case, and tries to keep what sets the failure off."""
 

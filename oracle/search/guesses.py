@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from ..case import Case
 from ..contract import Terms
 from ..dtypes import FORMATS, Array, as_dtype, is_float, limits
-from ..generate import Recipe, Tier, expand, patterns_for
+from ..generate import Recipe, Tier, expand, patterns_for, seams
 from ..judge import Failure, Kind, Verdict, judge
 from ..layout import PLAIN
 from ..ops import TRAITS, Op, identity
@@ -73,24 +73,43 @@ def probes(case: Case, terms: Terms) -> Iterator[Case]:
         yield expand(recipe, terms, gradient=case.upstream is not None)
 
 
-def guess_for(case: Case, failure: Failure, lab: Lab) -> Guess | None:
+def guess_for(case: Case, failure: Failure, lab: Lab, given: Sequence[Guess]) -> Guess | None:
+    """`given` explain faults found before, which may be at work in this case too."""
     if failure.kind is not Kind.VALUE or case.upstream is not None:
         return None
-    terms, seen = lab.terms, lab.run(case)
-    evidence: dict[Terms, list[tuple[Case, Outcome]]] = {}
+    terms = lab.terms
+
+    @cache
+    def evidence(under: Terms, thin: bool = False) -> list[tuple[Case, Outcome]]:
+        cases = (_thinned(probe) if thin else probe for probe in probes(case, under))
+        return [(probe, lab.run(probe)) for probe in cases]
+
+    def fits(guess: Guess, seen: tuple[Case, Outcome], firmly: bool = False) -> bool:
+        sets = [[guess]] + [[guess, *given]] * bool(given)
+        return any(explains(guesses, *seen, terms, firmly=firmly) for guesses in sets)
+
+    seen = case, lab.run(case)
     for guess in (*_miscounts(case, failure, lab), *_misreadings(case, failure, terms)):
-        if not explains([guess], case, seen, terms, firmly=True):
+        if not fits(guess, seen):
             continue
-        # A looser contract would explain too much, but for patterns that are exact under it.
-        under = terms if "op" in guess.changes else terms.replace(**guess.changes)
-        if under not in evidence:
-            evidence[under] = [(probe, lab.run(probe)) for probe in probes(case, under)]
-        if all(
-            explains([guess], probe, outcome, terms) or lab.excused(probe, outcome)
-            for probe, outcome in evidence[under]
+        # Where the guess allows nearly anything, it must also explain a failure on few terms.
+        if not fits(guess, seen, firmly=True) and not any(
+            each[1].verdict.failure and fits(guess, each, firmly=True)
+            for each in evidence(terms, thin=True)
         ):
+            continue
+        # And under a looser contract, it must hold on the patterns that are exact there.
+        under = terms if "op" in guess.changes else terms.replace(**guess.changes)
+        if all(fits(guess, each) or lab.excused(*each) for each in evidence(under)):
             return guess
     return None
+
+
+def _thinned(case: Case) -> Case:
+    rows, few = case.rows(), seams(case.length)[:12]
+    thin = np.full(rows.shape, identity(case.op, rows.dtype))
+    thin[:, few] = rows[:, few]
+    return case.with_rows(thin)
 
 
 def _miscounts(case: Case, failure: Failure, lab: Lab) -> Iterator[Guess]:

@@ -57,7 +57,7 @@ class Diagnosis:
 
 
 def investigate(
-    case: Case, outcome: Outcome, failure: Failure, history: History, lab: Lab
+    case: Case, outcome: Outcome, failure: Failure, history: History, lab: Lab, given: list[Guess]
 ) -> Diagnosis:
     """`failure` is confirmed, and stands if the minimal case cannot be."""
     lab.budget, lab.runner.hurried = _DIAGNOSIS_BUDGET, failure.kind is Kind.TIMED_OUT
@@ -74,7 +74,7 @@ def investigate(
     found = Diagnosis(Calls(case, tuple(lab.earlier), lab.repeats), failure, stateful=bool(note))
     lab.budget = _DIAGNOSIS_BUDGET
     if steady and not lab.earlier:
-        _explain(found, lab)
+        _explain(found, lab, given)
     found.notes += [note] if note else []
     lab.runner.hurried = False
     return found
@@ -116,7 +116,7 @@ def _minimized_pair(case: Case, lab: Lab) -> Case:
     return case
 
 
-def _explain(found: Diagnosis, lab: Lab) -> None:
+def _explain(found: Diagnosis, lab: Lab, given: list[Guess]) -> None:
     case, failure = found.calls.case, found.failure
     found.needs = needs_of(case, lab)
     if found.needs and in_any_layout(case, lab):
@@ -127,7 +127,7 @@ def _explain(found: Diagnosis, lab: Lab) -> None:
         found.strays = changed and lab.repeats == 1
     if found.strays:
         found.looks = "as if it reads memory outside the array: what lies there changes the result"
-    elif lab.repeats == 1 and (guess := guess_for(case, failure, lab)):
+    elif lab.repeats == 1 and (guess := guess_for(case, failure, lab, given)):
         found.guess, found.looks, found.declare = guess, guess.text, guess.declaration(case.op)
     keys = {need.key for need in found.needs}
     found.declare = found.declare or declaration_for(case, failure, keys, lab)

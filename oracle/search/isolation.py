@@ -27,8 +27,8 @@ def _run(post: Post, forget: bool, case: Case, terms: Terms, options: dict[str, 
 
 
 class RemoteRunner:
-    def __init__(self, loader: bytes, timeout: float) -> None:
-        self._loader, self._timeout = loader, timeout
+    def __init__(self, post: Post, timeout: float) -> None:
+        self._post, self._timeout = post, timeout
         self._process: Process | None = None
         self._forget = False
         self._slowest = 0.0
@@ -40,7 +40,7 @@ class RemoteRunner:
     def run(
         self, case: Case, terms: Terms, *, confirm: bool = False, poisoned: bool = True
     ) -> Outcome:
-        self._process = self._process or Process(self._loader, leader=False)
+        self._process = self._process or Process(self._post.loader, self._post.folder)
         options = {"confirm": confirm, "poisoned": poisoned}
         self._process.submit(_run, self._forget, case, terms, options)
         self._forget = False

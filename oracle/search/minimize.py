@@ -11,7 +11,7 @@ from ..dtypes import Array, DType, bits_of, is_float, limits
 from ..layout import PLAIN
 from ..ops import identity
 from ..wording import commonest
-from .edits import Cutter, filled, flattened, respelled, without_axis
+from .edits import Cutter, filled, flattened, merged, respelled, without_axis
 
 T = TypeVar("T")
 
@@ -86,6 +86,8 @@ def _fewer_axes(case: Case) -> Iterator[Case]:
     for axis, length in enumerate(case.x.shape):
         if length == 1 and case.x.ndim > 1:  # a vector is plainer than a 0-d array
             yield without_axis(case, axis)
+    if case.x.ndim > 2:
+        yield from merged(case)
 
 
 def _halves(case: Case, axis: int) -> Iterator[Case]:

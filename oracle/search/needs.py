@@ -56,7 +56,9 @@ def _sizes(case: Case, lab: Lab) -> Iterator[Need]:
             text = f"{n} {what} ({n - 1} pass, and not every larger number fails)"
         else:
             continue  # a few values that go wrong together, and no matter of size
-        if reduced:
+        if case.x.ndim == 1:  # a vector cannot tell its length from its size
+            yield Need(text, "length", lambda c, n=n: c.x.size >= n)  # type: ignore[misc]
+        elif reduced:
             yield Need(text, "length", lambda c, n=n: c.length >= n)  # type: ignore[misc]
         else:
             yield Need(text, "outputs", lambda c, n=n: c.outputs >= n)  # type: ignore[misc]

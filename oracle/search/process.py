@@ -1,6 +1,6 @@
-"""A spawned process that holds a target and runs what it is sent.
+"""A process that holds a target and runs what it is sent.
 
-Spawned, since forking after any computation hangs torch and jax.
+It is never a fork of one that has met the target: that hangs torch and jax.
 """
 
 import contextlib
@@ -8,13 +8,14 @@ import faulthandler
 import multiprocessing
 import os
 import pickle
+import shutil
 import signal
 import sys
 import tempfile
 import threading
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
@@ -22,7 +23,7 @@ from ..adapters import Target
 from ..errors import UsageError
 from ..judge import Failure, Kind
 
-_SPAWN = multiprocessing.get_context("spawn")
+_LOG = "stderr"
 _START_LIMIT = 300.0  # seconds for importing the target
 
 
@@ -49,20 +50,44 @@ class Post(NamedTuple):
     loader: bytes
     send: Callable[[Any], None]
     progress: Any  # shared: when the call under way began (0 between calls), and its position
+    folder: str  # for temporary files; the parent removes it
     scratch: dict[str, Any]
 
 
-class Process:
-    """`loader` is a pickled function that returns the target."""
+def _context(restarts_often: bool) -> Any:
+    """A fork server has only NumPy and this package loaded, and starts a process in no time."""
+    if not restarts_often or sys.platform != "linux":
+        return multiprocessing.get_context("spawn")
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([f"{__package__}.isolation", "numpy.random", "cloudpickle"])
+    return context
 
-    def __init__(self, loader: bytes, *, leader: bool = True) -> None:
-        self._log = tempfile.NamedTemporaryFile(prefix="oracle-", suffix=".log")  # noqa: SIM115
-        self.progress = _SPAWN.RawArray("d", 2)
-        self.pipe, far_end = _SPAWN.Pipe()
-        self._leader = leader
-        arguments = far_end, loader, self._log.name, self.progress, leader
-        self._process = _SPAWN.Process(target=_serve, args=arguments)
-        self._process.start()
+
+@contextlib.contextmanager
+def _temporary_files_in(folder: str) -> Iterator[None]:
+    before, tempfile.tempdir = tempfile.tempdir, folder
+    try:
+        yield
+    finally:
+        tempfile.tempdir = before
+
+
+class Process:
+    """`loader` is a pickled function that returns the target.
+
+    A process that is started by a worker gets that worker's `folder`, and dies with it.
+    """
+
+    def __init__(self, loader: bytes, folder: str | None = None) -> None:
+        self._leader = folder is None
+        self._folder = tempfile.TemporaryDirectory(prefix="oracle-", dir=folder)
+        context = _context(restarts_often=not self._leader)
+        self.progress = context.RawArray("d", 2)
+        self.pipe, far_end = context.Pipe()
+        arguments = far_end, loader, self._folder.name, self.progress, self._leader
+        self._process = context.Process(target=_serve, args=arguments)
+        with _temporary_files_in(folder or self._folder.name):
+            self._process.start()
         far_end.close()
         self._ready = False
 
@@ -98,7 +123,7 @@ class Process:
 
     @property
     def alive(self) -> bool:
-        return self._process.is_alive()
+        return bool(self._process.is_alive())
 
     def hung(self, seconds: float) -> GoneError:
         self.close()
@@ -107,8 +132,9 @@ class Process:
     def _died(self) -> GoneError:
         self._process.join(2)
         code = self._process.exitcode or 0
-        self._log.seek(max(os.path.getsize(self._log.name) - 4000, 0))
-        last_words = self._log.read().decode(errors="replace").splitlines()
+        with open(os.path.join(self._folder.name, _LOG), "a+b") as log:
+            log.seek(max(log.tell() - 4000, 0))
+            last_words = log.read().decode(errors="replace").splitlines()
         self.close()
         got = f"killed by {signal.Signals(-code).name}" if code < 0 else f"exit with status {code}"
         return GoneError(Failure(Kind.CRASHED, got, "a result", frames=_their_part(last_words)))
@@ -120,7 +146,7 @@ class Process:
         self._process.kill()
         self._process.join()
         self.pipe.close()
-        self._log.close()
+        self._folder.cleanup()
 
 
 def _their_part(lines: list[str]) -> str:
@@ -130,26 +156,27 @@ def _their_part(lines: list[str]) -> str:
     return "\n".join([line for line in lines[:end] if line.strip()][-6:])
 
 
-def _die_with_parent(leader: bool) -> None:
+def _die_with_parent(leader: bool, folder: str) -> None:
     parent = multiprocessing.parent_process()
     assert parent is not None
     parent.join()
+    shutil.rmtree(folder, ignore_errors=True)
     if leader and hasattr(os, "killpg"):
         os.killpg(0, signal.SIGKILL)
     os._exit(1)
 
 
-def _serve(pipe: Connection, loader: bytes, log: str, progress: Any, leader: bool) -> None:
+def _serve(pipe: Connection, loader: bytes, folder: str, progress: Any, leader: bool) -> None:
     # In a group of its own, it and all that it starts can be killed at once.
     if leader and hasattr(os, "setsid"):
         os.setsid()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_die_with_parent, args=(leader,), daemon=True).start()
+    threading.Thread(target=_die_with_parent, args=(leader, folder), daemon=True).start()
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND | getattr(os, "O_TEMPORARY", 0)), 2)
+    os.dup2(os.open(os.path.join(folder, _LOG), os.O_WRONLY | os.O_CREAT), 2)
     faulthandler.enable(sys.stderr, all_threads=False)
     try:
-        post = Post(pickle.loads(loader)(), loader, pipe.send, progress, {})
+        post = Post(pickle.loads(loader)(), loader, pipe.send, progress, folder, {})
         pipe.send(None)
         while True:
             job, arguments = pipe.recv()

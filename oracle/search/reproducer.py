@@ -11,7 +11,7 @@ from ..adapters import Source
 from ..case import Case
 from ..casefile import Calls, pack
 from ..dtypes import Array, DType, bits_of, is_float
-from ..judge import Failure, Kind, Want
+from ..judge import Failure, Kind, Shares, Want
 from ..layout import ALIGNMENT, MARGIN, PLAIN, reach
 from ..ops import poison
 from ..wording import commonest, nested, subscript
@@ -46,7 +46,9 @@ def reproducer(
             lines += _array("upstream", case.upstream, None)
         if i < len(calls.earlier):
             lines += _earlier_call(source(case).call, failure, i)
-    check = list(_assertion(source(calls.case).call, failure, "memory" if exact_memory else "x"))
+    check = list(
+        _assertion(calls.case, source(calls.case).call, failure, "memory" if exact_memory else "x")
+    )
     if calls.repeats > 1:
         check = [f"for _ in range({calls.repeats}):", *(f"    {line}" for line in check)]
     return "\n".join(lines + check)
@@ -114,14 +116,14 @@ def _earlier_call(call: str, failure: Failure, position: int) -> list[str]:
     return ["try:", f"    {call}", "except Exception:", "    pass"] if position else [call]
 
 
-def _assertion(call: str, failure: Failure, watched: str) -> Iterator[str]:
+def _assertion(case: Case, call: str, failure: Failure, watched: str) -> Iterator[str]:
     match failure.kind:
         case Kind.VALUE if isinstance(want := failure.want, Want):
             yield f"got = np.asarray({call}).ravel()[{failure.index}].item()"
             yield f"assert {_within(want)}, got"
-        case Kind.VALUE:  # tied winners whose gradients do not add up
-            yield f"got = np.asarray({call}, np.float64).sum()"
-            yield "assert abs(got - upstream.astype(np.float64).sum()) < 0.1 * abs(got), got"
+        case Kind.VALUE if isinstance(shares := failure.want, Shares):
+            yield f"got = np.asarray({call}, np.float64).sum({case.axes}).ravel()[{shares.output}]"
+            yield f"assert abs(got - {shares.whole}) <= {shares.error}, got"
         case Kind.SHAPE:
             yield f"got = np.shape({call})"
             yield f"assert got == {failure.want}, got"

@@ -24,7 +24,7 @@ from .runner import LocalRunner, Outcome, Runner
 from .support import refusal
 from .triage import Triage
 
-_INVESTIGATIONS = 6
+_INVESTIGATIONS = 10
 """In one check. Past that, the target is broken enough."""
 
 
@@ -149,7 +149,9 @@ class Session:
         self.observer.reached(0)
         if self.options.minimize:
             lab = Lab(self.runner, self.terms, failure.kind, self._triage.excused)
-            found = investigate(calls.case, outcome, failure, self._history, lab)
+            found = investigate(
+                calls.case, outcome, failure, self._history, lab, self._triage.guesses
+            )
         elif failure.kind is Kind.RESULT_CHANGED:
             found = Diagnosis(Calls(calls.case, self._history.last(failure.index or 1)), failure)
         else:

@@ -5,7 +5,7 @@ import numpy as np
 from ..case import Case
 from ..contract import Terms
 from ..judge import Failure, Kind
-from .guesses import explains, probes
+from .guesses import Guess, explains, probes
 from .investigate import Diagnosis
 from .known import Known
 from .lab import FATAL
@@ -18,6 +18,11 @@ class Triage:
         self.known: list[Known] = []
         self.found: list[Diagnosis] = []
         self._sorts_seen: set[tuple[object, ...]] = set()
+
+    @property
+    def guesses(self) -> list[Guess]:
+        """Those that say something of any case."""
+        return [each.guess for each in self.found if each.guess and not each.guess.positional]
 
     def would_kill(self, case: Case) -> bool:
         """Each crash or hang costs a process, so cases bound to repeat one are not run."""
@@ -34,7 +39,7 @@ class Triage:
             return True
         if failure.kind is not Kind.VALUE:
             return False
-        general = [each.guess for each in self.found if each.guess and not each.guess.positional]
+        general = self.guesses
         sets = [[guess] for guess in general] + [general] * (len(general) > 1)
         if any(explains(guesses, case, outcome, self._terms) for guesses in sets):
             return True

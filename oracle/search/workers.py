@@ -71,7 +71,7 @@ class _Reporter(Observer):
             return found
         terms = self._post.target.contract.terms(case.op, case.x.dtype)
         vetted = in_a_new_process(
-            found, first, before, terms, RemoteRunner(self._post.loader, self._timeout)
+            found, first, before, terms, RemoteRunner(self._post, self._timeout)
         )
         if not vetted.stateful:
             sound.add((case.op, found.cause))
@@ -82,7 +82,7 @@ class _Reporter(Observer):
 
 
 def _perform(post: Post, task: Task, options: Options, timeout: float) -> Result:
-    with closing(RemoteRunner(post.loader, timeout)) as remote:
+    with closing(RemoteRunner(post, timeout)) as remote:
         runner = _TimedRunner(post) if task.fatal_at is None else remote
         session = Session(post.target, task.check, options, runner, _Reporter(post, task, timeout))
         return session.run() if task.replay is None else session.replay(task.replay)
