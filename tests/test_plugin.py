@@ -56,8 +56,9 @@ def test_a_split_run_covers_the_same_cases_and_finds_the_same(run, pytester):
 
         def logged(fn):
             def call(x, axis, keepdims):
+                values = x.dtype, x.shape, x.strides, zlib.crc32(x.tobytes())
                 with open(f"calls-{os.getpid()}.log", "a") as log:
-                    print(fn.__name__, x.dtype, x.shape, x.strides, axis, keepdims, zlib.crc32(x.tobytes()), file=log)
+                    print(fn.__name__, values, axis, keepdims, file=log)
                 return fn(x, axis=axis, keepdims=keepdims)
             return call
 
@@ -88,8 +89,8 @@ def test_the_decorator_with_known_stale_and_unsupported(run, pytester):
         import mymodule
 
         known = [
-            oracle.Known("starts from 0", witness=oracle.Case("max", np.float32([-1])), when=lambda c: True),
-            oracle.Known("long mended", witness=oracle.Case("sum", np.float32([1])), when=lambda c: True),
+            oracle.Known("starts from 0", witness=oracle.Case("max", np.float32([-1])), when=bool),
+            oracle.Known("long mended", witness=oracle.Case("sum", np.float32([1])), when=bool),
         ]
 
         def absent(x):
@@ -130,7 +131,9 @@ def test_isolation_survives_a_crash(run, pytester):
         test_mine="""
         import oracle, crashing
 
-        @oracle.parametrize_with_checks({"sum": lambda x, **k: crashing.sum(x, **k)}, dtypes=["uint8"])
+        closure = {"sum": lambda x, **k: crashing.sum(x, **k)}
+
+        @oracle.parametrize_with_checks(closure, dtypes="uint8")
         def test_closure(check):
             check()
         """,
@@ -159,7 +162,8 @@ def test_a_run_that_does_not_use_us_imports_nothing_heavy(pytester):
         import sys
 
         def test_light():
-            assert {name for name in sys.modules if name.startswith("oracle")} == {"oracle", "oracle.plugin"}
+            ours = {name for name in sys.modules if name.startswith("oracle")}
+            assert ours == {"oracle", "oracle.plugin"}
             assert "numpy" not in sys.modules
     """)
     pytester.runpytest_subprocess("-p", "oracle.plugin").assert_outcomes(passed=1)

@@ -71,11 +71,10 @@ def test_a_lone_function_needs_its_op_named():
     assert oracle.check("lib:kernel", ops="max", **QUICK).findings
 
 
-def test_a_module_may_define_adapter_contract_and_known():
+def test_a_module_may_define_an_adapter_and_a_contract():
     write(
         "lib.py",
-        FAULTY
-        + "    adapter = backend\n    import oracle\n    contract = oracle.Contract(ops=['max'], dtypes=['uint8'])\n",
+        FAULTY + "    adapter = backend\n    contract = {'ops': ['max'], 'dtypes': ['uint8']}\n",
     )
     assert [r.check[:2] for r in oracle.check("lib", effort="quick").results] == [(Op.MAX, "uint8")]
 
