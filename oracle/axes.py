@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,6 +14,8 @@ Shape: TypeAlias = tuple[int, ...]
 Axis: TypeAlias = int | tuple[int, ...] | None
 AxisLike: TypeAlias = int | Sequence[int] | None
 
+_remembered = lru_cache(maxsize=256)  # a check asks about each shape many times
+
 
 def as_axis(axis: Any) -> Axis:
     """The same spelling in plain Python integers."""
@@ -21,7 +24,7 @@ def as_axis(axis: Any) -> Axis:
     try:
         if isinstance(axis, bool):
             raise TypeError
-        if isinstance(axis, Sequence) or np.ndim(axis):
+        if isinstance(axis, tuple | list) or np.ndim(axis):
             return tuple(map(operator.index, axis))
         return operator.index(axis)
     except TypeError:
@@ -37,8 +40,13 @@ def listed_axes(axis: Axis, ndim: int) -> tuple[int, ...]:
 
 def normalize_axes(axis: AxisLike, ndim: int) -> tuple[int, ...]:
     """The reduced axes, non-negative and sorted. Out-of-range and repeated axes raise."""
+    return _normalized(as_axis(axis), ndim)
+
+
+@_remembered
+def _normalized(axis: Axis, ndim: int) -> tuple[int, ...]:
     axes = []
-    for each in listed_axes(as_axis(axis), ndim):
+    for each in listed_axes(axis, ndim):
         if not -ndim <= each < ndim:
             raise AxisError(each, ndim)
         if each % ndim in axes:
@@ -49,7 +57,7 @@ def normalize_axes(axis: AxisLike, ndim: int) -> tuple[int, ...]:
 
 def output_shape(shape: Sequence[int], axis: AxisLike = None, keepdims: bool = False) -> Shape:
     """The shape of a reduction's result."""
-    return shape_without(shape, normalize_axes(axis, len(shape)), keepdims)
+    return shape_without(tuple(shape), normalize_axes(axis, len(shape)), keepdims)
 
 
 def backward_shape(shape: Sequence[int], axis: AxisLike = None) -> Shape:
@@ -57,17 +65,20 @@ def backward_shape(shape: Sequence[int], axis: AxisLike = None) -> Shape:
     return output_shape(shape, axis, keepdims=True)
 
 
-def shape_without(shape: Sequence[int], axes: Shape, keepdims: bool = False) -> Shape:
+@_remembered
+def shape_without(shape: Shape, axes: Shape, keepdims: bool = False) -> Shape:
     """`output_shape` for axes that are already normalised."""
     if keepdims:
         return tuple([1 if i in axes else n for i, n in enumerate(shape)])
     return tuple([n for i, n in enumerate(shape) if i not in axes])
 
 
+@_remembered
 def kept_axes(ndim: int, axes: Shape) -> Shape:
     return tuple([i for i in range(ndim) if i not in axes])
 
 
+@_remembered
 def matrix_shape(shape: Shape, axes: Shape) -> tuple[int, int]:
     """How many outputs there are, and how many terms each has."""
     return math.prod(shape_without(shape, axes)), math.prod([shape[i] for i in axes])
@@ -80,6 +91,11 @@ def to_rows(x: NDArray[Any], axes: Shape) -> NDArray[Any]:
 
 def from_rows(rows: NDArray[Any], shape: Shape, axes: Shape) -> NDArray[Any]:
     """The inverse of `to_rows`."""
+    sides, back = _unfolding(shape, axes)
+    return rows.reshape(sides).transpose(back)
+
+
+@_remembered
+def _unfolding(shape: Shape, axes: Shape) -> tuple[Shape, Shape]:
     order = kept_axes(len(shape), axes) + axes
-    back = [order.index(i) for i in range(len(shape))]
-    return rows.reshape([shape[i] for i in order]).transpose(back)
+    return tuple(shape[i] for i in order), tuple(map(order.index, range(len(shape))))

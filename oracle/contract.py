@@ -84,7 +84,16 @@ class Contract:
 
     def terms(self, op: OpLike, dtype: DTypeLike) -> "Terms":
         """Every choice, settled for one op and dtype."""
-        op, dtype = Op(op), as_dtype(dtype)
+        key = Op(op), as_dtype(dtype)
+        if key not in self._settled:
+            self._settled[key] = self._settle(*key)
+        return self._settled[key]
+
+    @cached_property
+    def _settled(self) -> "dict[tuple[Op, DType], Terms]":
+        return {}
+
+    def _settle(self, op: Op, dtype: DType) -> "Terms":
         keys = (key for key in self._table if key != "dtypes")
         settings = {key: self.setting(key, op, name_of(dtype)) for key in keys}
         if callable(rule := settings["result_dtype"]):

@@ -28,9 +28,8 @@ if __name__ == "__main__":
     if unknown := set(options.sections) - set(SECTIONS):
         parser.error(f"no section {', '.join(unknown)}")
     warnings.simplefilter("ignore")
-    print(
-        f"Python {platform.python_version()}, NumPy {np.__version__}, Hypothesis {hypothesis.__version__}"
-    )
+    versions = platform.python_version(), np.__version__, hypothesis.__version__
+    print("Python {}, NumPy {}, Hypothesis {}".format(*versions))
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for name in options.sections or SECTIONS:
             print(f"\n== {name}", flush=True)

@@ -87,10 +87,7 @@ def commands(options):
 
     row("python -c 'import numpy', for scale", duration(best(python, "-c", "import numpy")))
     for size in (100, 10**6):
-        write(
-            "late.py",
-            f"def sum(x, axis, keepdims): return x.sum(axis, keepdims=keepdims) + (x.size > {size})",
-        )
+        write("late.py", f"def sum(x, **k): return x.sum(**k) + (x.size > {size})")
         one = "--dtype", "int64", "-x", "--store", size
         command(f"check and minimise, threshold {size:,}", "check", "late", *one)
         command("replay that case", "replay", "late", *Path(str(size)).iterdir())
@@ -102,8 +99,7 @@ def commands(options):
         python(EXAMPLES / "vectors_reader.py", name, check=True)
         command("verify that", "verify", name)
     for example in sorted(EXAMPLES.glob("pass_*.py")):
-        function = example.read_text().rpartition("\ndef ")[2].partition("(")[0]
-        command(f"rewrite, {example.name}", "rewrite", f"{example}:{function}")
+        command(f"rewrite, {example.name}", "rewrite", f"{example}:rewrite")
     x = np.random.default_rng(0).uniform(0.5, 2, 10**4)
     for op in (Op.ADD, Op.LOG_ADD, Op.MUL):
         row(
