@@ -81,7 +81,7 @@ def assert_reduction(
     axis: AxisLike = None,
     keepdims: bool = False,
     *,
-    contract: Contract | None = None,
+    contract: Contract | Mapping[str, Any] | None = None,
 ) -> None:
     """Assert that some order of evaluation could give `actual`. There is no tolerance to choose.
 
@@ -89,7 +89,7 @@ def assert_reduction(
     """
     __tracebackhide__ = True
     case = Case(op, x, axis, keepdims, layout=PLAIN)
-    verdict = judge(case, actual, (contract or _DEFAULT).terms(case.op, case.x.dtype))
+    verdict = judge(case, actual, _DEFAULT.overlaid(contract).terms(case.op, case.x.dtype))
     if verdict.failure:
         raise AssertionError(describe(Finding.of(case, verdict.failure)))
     if verdict.undecided and not verdict.exact + verdict.bounded:

@@ -122,6 +122,17 @@ class Contract:
         rivals = [o for o, d in table if op is None and o is not None and d is None]
         return self.replace(**{key: table | {(o, dtype): value for o in (op, *rivals)}})
 
+    def overlaid(self, other: Any) -> "Contract":
+        """Another `Contract` in place of this one, or this one amended by a mapping of fields."""
+        if other is None or isinstance(other, Contract):
+            return other or self
+        if not isinstance(other, Mapping):
+            raise UsageError(f"a contract must be an oracle.Contract, not {other!r}")
+        contract = self
+        for key, value in other.items():
+            contract = contract.amended(key, value)
+        return contract
+
     def with_settings(self, settings: Iterable[str]) -> "Contract":
         """Apply texts such as `nan=ignore`, `sum.accumulator=native` or `ranks=1,2`."""
         contract = self

@@ -65,14 +65,14 @@ FLOAT64, FLOAT32 = FORMATS["float64"], FORMATS["float32"]
 
 
 def dtype_name(dtype: DTypeLike) -> str:
-    """The name of a supported element type, given as that name or as a type."""
-    if isinstance(dtype, str):  # no nicknames: "float" is 32 bits in C and 64 in NumPy
-        if dtype not in DTYPES:
-            raise unknown("dtype", dtype, DTYPES)
+    """The name of a supported element type, in any spelling that states its size."""
+    if isinstance(dtype, str) and dtype in DTYPES:
         return dtype
+    if isinstance(dtype, str) and dtype.isalpha():  # "float" is 32 bits in C and 64 in NumPy
+        raise unknown("dtype", dtype, DTYPES)
     try:
         name = name_of(np.dtype(dtype))
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, SyntaxError):
         raise unknown("dtype", dtype, DTYPES) from None
     if name not in DTYPES:
         raise unknown("dtype", name, DTYPES)
@@ -127,6 +127,8 @@ def refuse_oversize(what: str, elements: int, limit: int = MAX_ELEMENTS) -> None
 def as_array(x: ArrayLike) -> Array:
     """An array of a supported type in native byte order, with its strides kept."""
     array = np.asarray(x)
+    if array is not x and isinstance(x, np.ndarray) and np.any(getattr(x, "mask", False)):
+        raise UsageError("the input has masked values; fill them with the op's identity")
     dtype_name(array.dtype)
     refuse_oversize("the input", array.size)
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))

@@ -170,6 +170,30 @@ def test_an_outright_refusal_is_unsupported_unless_the_contract_promised():
     ]
 
 
+def test_a_panic_is_a_finding():
+    class PanicException(BaseException):
+        pass
+
+    def total(x, **arguments):
+        if x.size > 9:
+            raise PanicException("index out of bounds")
+        return np.sum(x, **arguments)
+
+    assert only(oracle.check({"sum": total}, **QUICK).findings).case.x.size == 10
+
+
+def test_the_report_says_when_no_axis_was_tried():
+    assert "only  ADD of float32: full" in str(
+        oracle.check({"sum": lambda x, ax=None: x.sum(ax)}, **QUICK)
+    )
+    assert "only" not in str(oracle.check({"sum": np.sum}, **QUICK))
+
+
+def test_a_masked_input_is_refused():
+    with pytest.raises(UsageError, match="masked"):
+        oracle.reduce("sum", np.ma.array([1, 2], mask=[0, 1]))
+
+
 def test_a_slip_of_the_pen_is_no_refusal():
     assert statuses({"sum": lambda x, **k: np.summ(x)}) == ["failed", "failed"]
 

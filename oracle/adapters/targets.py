@@ -85,8 +85,7 @@ def resolve(
     # An adapter's own word comes first, and a module's stands for the functions in it.
     owners = [thing, module, adapter]
     declared = next(_declared(owners, "contract"), None)
-    final = contract if isinstance(contract, Contract) else _amend(Contract(), declared)
-    final = _amend(final, contract).with_settings(settings)
+    final = Contract().overlaid(declared).overlaid(contract).with_settings(settings)
     if isinstance(adapter, FunctionAdapter):
         final = adapter.narrow(final)
         if next(_declared(owners, "compiles_per_shape"), False):
@@ -164,13 +163,3 @@ def _declared(owners: list[Any], name: str) -> Any:
     return (
         each for each in found if each is not None and not callable(each) and not ismodule(each)
     )
-
-
-def _amend(contract: Contract, fields: Any) -> Contract:
-    if fields is None or isinstance(fields, Contract):
-        return fields or contract
-    if not isinstance(fields, Mapping):
-        raise UsageError(f"a contract must be an oracle.Contract, not {fields!r}")
-    for key, value in fields.items():
-        contract = contract.amended(key, value)
-    return contract

@@ -60,6 +60,8 @@ def notes(results: Sequence[Result]) -> Iterator[str]:
             ("stale", f"{reason} (its witness passes; remove the entry)") for reason in result.stale
         ]
         said += [("n/a", result.unsupported)] * bool(result.unsupported)
+        if result.whole_only and not result.unsupported:
+            said.append(("only", "full reductions were checked; the target takes no `axis`"))
         for note in said:
             where[note][result.check.label].append(result.check.dtype)
     refusals = [note for note in where if note[0] == "n/a"]

@@ -65,6 +65,7 @@ class Result:
     known: list[str] = field(default_factory=list)  # the reasons of entries that still hold
     stale: list[str] = field(default_factory=list)
     unsupported: str = ""  # the error with which the target refused
+    whole_only: bool = False  # no axis was ever given, which is easy to cause by mistake
 
     def count(self, elements: int, verdict: Verdict) -> None:
         self.cases += 1

@@ -75,34 +75,36 @@ class LocalRunner:
     ) -> Outcome:
         _, x, memory = self._staged(case, poisoned)
         before, form, staged = bytes(memory), (x.shape, x.strides, x.dtype), case.viewing(x)
-        live = output = None
-        try:
-            returned = self.call(staged)
-        except SystemExit as error:
-            verdict = Verdict(
-                failure=Failure(Kind.CRASHED, f"sys.exit({error.code!r})", "a result")
-            )
-        except Exception as error:
-            verdict = judge_raise(case, summary(error), their_frames(error), terms)
-        else:
-            try:
-                returned = live = as_output(
-                    returned, terms.result if case.upstream is None else x.dtype
-                )
-                output = live.copy()
-            except NotAnArrayError:
-                pass
-            verdict = judge(case, returned, terms, confirm)
+        verdict, live = self._judged(case, staged, terms, confirm)
         if memory != before or (x.shape, x.strides, x.dtype) != form or _tampered(staged, case):
             self._stage = None
             return Outcome.failed(_input_changed(case, staged))
-        overwritten = self._overwritten()
+        if (overwritten := self._overwritten()) and not verdict.failure:
+            verdict = Verdict(failure=overwritten)
         # A result may be a view of the input, which is ours to overwrite.
-        keep = live is not None and not np.may_share_memory(live, x)
-        self._watched.append((live, live.tobytes()) if live is not None and keep else None)
-        return Outcome(
-            verdict if verdict.failure or not overwritten else Verdict(failure=overwritten), output
+        self._watched.append(
+            None if live is None or np.may_share_memory(live, x) else (live, live.tobytes())
         )
+        return Outcome(verdict, None if live is None else live.copy())
+
+    def _judged(
+        self, case: Case, staged: Case, terms: Terms, confirm: bool
+    ) -> tuple[Verdict, Array | None]:
+        """The verdict, and the target's own array if it returned one."""
+        try:
+            returned = self.call(staged)
+        except KeyboardInterrupt:
+            raise
+        except SystemExit as error:
+            exited = Failure(Kind.CRASHED, f"sys.exit({error.code!r})", "a result")
+            return Verdict(failure=exited), None
+        except BaseException as error:  # a Rust panic is no Exception
+            return judge_raise(case, summary(error), their_frames(error), terms), None
+        try:
+            live = as_output(returned, terms.result if case.upstream is None else terms.dtype)
+        except NotAnArrayError:
+            return judge(case, returned, terms), None
+        return judge(case, live, terms, confirm), live
 
     def _staged(self, case: Case, poisoned: bool) -> _Stage:
         geometry = case.x.shape, case.x.dtype, case.layout, case.op, poisoned

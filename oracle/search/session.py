@@ -67,7 +67,7 @@ class Session:
         self.runner = runner or LocalRunner(target.adapter)
         self.observer = observer or Observer()
         self.terms = target.contract.terms(check.op, check.dtype)
-        self.result = Result(check)
+        self.result = Result(check, whole_only=self.terms.axes == "all")
         self._history = History()
         self._triage = Triage(self.runner, self.terms)
 
