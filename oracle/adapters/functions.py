@@ -104,7 +104,7 @@ def in_mapping(mapping: Mapping[Any, Any], source: Source | None = None) -> dict
             raise UsageError(f"the mapping has two entries for {Op(key)}")
         entry = source and source._replace(call=f"{source.call}[{str(key)!r}]")
         functions[Op(key)] = Function(
-            call, entry if source is not UNNAMED else importable(call) or entry
+            call, entry if source not in (None, UNNAMED) else importable(call) or entry
         )
     return functions
 
