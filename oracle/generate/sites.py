@@ -38,6 +38,7 @@ PATHS = ("last", "outer", "middle", "fused")
 _BLOCKS = (96, 128, 192, 256, 384, 512, 768, 1000, 1024, 2048, 3072, 4096, 8192, 10000, 16384)
 _LONG = 140_000  # past 2**17, and long enough for 127s to outgrow a float32
 _MEBIBYTE = 1 << 20
+_NEED_TWO_AXES = ("transposed", "permuted", "padded", "flipped", "tangled")
 
 
 def _ragged(n: int, rng: random.Random) -> int:
@@ -172,24 +173,29 @@ def _crowds(rng: random.Random, sizes: list[tuple[int, int]]) -> Iterator[Site]:
 def _small_strided(rng: random.Random, sizes: list[tuple[int, int]]) -> Iterator[Site]:
     for layout, (outputs, length) in itertools.product(LAYOUTS[1:], sizes):
         n = _ragged(length, rng)
-        sites = [_along(path, outputs, n, Fill.BRIEFLY, rng) for path in (*PATHS, "trailing")]
-        sites += [Site((n,), (0,)), Site((2, n // 6 + 2, 3), (0, 1, 2))]
-        yield from (site._replace(layout=layout, fill=Fill.BRIEFLY) for site in sites)
+        sites = [_along(path, outputs, n, Fill.MIXED, rng) for path in (*PATHS, "trailing")]
+        sites.append(Site((2, n // 6 + 2, 3), (0, 1, 2), Fill.BRIEFLY))
+        if layout not in _NEED_TWO_AXES:
+            sites.append(Site((n,), (0,), Fill.BRIEFLY))
+        yield from (site._replace(layout=layout) for site in sites)
 
 
 def _large_strided(rng: random.Random) -> Iterator[Site]:
     """Layouts crossed with sizes, and with every pattern."""
     for layout in LAYOUTS[1:]:
-        sites = [
-            _along(rng.choice(PATHS[:2]), 41, _ragged(64, rng), Fill.ALL, rng),
-            _along(rng.choice(PATHS[:2]), 2, _ragged(100_000, rng), Fill.MIXED, rng),
-            *(_along(path, 9, _ragged(23_000, rng), Fill.MIXED, rng) for path in PATHS[:2]),
-            *(_along(path, 4100, _ragged(5, rng), Fill.ONCE, rng) for path in PATHS[:2]),
-            Site((_ragged(1 << 17, rng),), (0,)),
-            Site((2, _ragged(1 << 14, rng), 5), (0, 1, 2)),
-        ]
+        sites = [_along(rng.choice(PATHS[:2]), 41, _ragged(64, rng), Fill.ALL, rng)]
+        if layout not in _NEED_TWO_AXES:
+            sites.append(Site((_ragged(1 << 17, rng),), (0,)))
         if layout in ("offset", "stepped", "reversed"):
             sites.append(Site((_ragged(128, rng),), (0,), Fill.CORE))
+        if layout not in ("unaligned", "read-only"):
+            sites.append(Site((2, _ragged(1 << 14, rng), 5), (0, 1, 2)))
+        if layout not in ("unaligned", "read-only", "permuted"):  # a matrix has one permutation
+            sites += [
+                _along(rng.choice(PATHS[:2]), 2, _ragged(100_000, rng), Fill.MIXED, rng),
+                *(_along(path, 9, _ragged(23_000, rng), Fill.MIXED, rng) for path in PATHS[:2]),
+                *(_along(path, 4100, _ragged(5, rng), Fill.ONCE, rng) for path in PATHS[:2]),
+            ]
         yield from (site._replace(layout=layout) for site in sites)
 
 

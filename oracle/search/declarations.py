@@ -45,12 +45,13 @@ def _restrictions(
     if "range" in needs:
         yield "bad_axis", "unspecified"
     # A wrong answer for some form of axis is a fault; a refusal may be meant.
-    if failure.kind is not Kind.RAISED or needs & {"length", "outputs", "empty", "layout"}:
+    if failure.kind is not Kind.RAISED or needs - {"keepdims", "spelling", "rank", "no axes"}:
         return
     if "keepdims" in needs:
         yield "keepdims", False
     if case.axis is None:
-        if lab.passes(case.replace(x=case.x.ravel(), axis=0)):
+        vector = case.replace(x=case.x.ravel())
+        if lab.fails(vector) and lab.passes(vector.replace(axis=0)):
             yield "axes", "single"
     elif needs & {"spelling", "rank", "no axes"} or case.axis == ():
         yield from (("axes", value) for value in ("single_or_all", "last", "all"))

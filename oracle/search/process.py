@@ -174,6 +174,7 @@ def _serve(pipe: Connection, loader: bytes, folder: str, progress: Any, leader: 
     threading.Thread(target=_die_with_parent, args=(leader, folder), daemon=True).start()
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     os.dup2(os.open(os.path.join(folder, _LOG), os.O_WRONLY | os.O_CREAT), 2)
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # spinning threads starve other workers
     faulthandler.enable(sys.stderr, all_threads=False)
     try:
         post = Post(pickle.loads(loader)(), loader, pipe.send, progress, folder, {})
