@@ -273,7 +273,7 @@ def test_a_running_mean_and_a_mean_of_means_are_accepted(dtype):
     running = np.zeros(len(x), terms.dtype)
     for i, column in enumerate(x.reshape(len(x), -1).T):
         running += (column - running) / number(i + 1)
-    nested = sum((sum(x.T) * number(1 / 7))[i] for i in range(3)) * number(1 / 3)
+    nested = np.add.reduce(np.add.reduce(x.T) * number(1 / 7)) * number(1 / 3)
     for got in (running, nested):
         oracle.assert_reduction(got, "mean", x, (1, 2), contract=Contract(accumulator="native"))
 

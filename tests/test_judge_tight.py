@@ -281,8 +281,13 @@ class Foreign:
 
 class Exported:
     def __init__(self, values):
-        array = np.array(values, np.float32)
-        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+        self._array = np.array(values, np.float32)
+
+    def __dlpack__(self, **options):
+        return self._array.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self._array.__dlpack_device__()
 
 
 class Stubborn:

@@ -22,18 +22,18 @@ Call: TypeAlias = Callable[[str], str]
 @cache
 def _names(setup: tuple[str, ...]) -> dict[str, Any]:
     names: dict[str, Any] = {"np": np}
-    exec("\n".join(setup), names)
+    exec(_compiled("\n".join(setup), "exec"), names)
     return names
 
 
 @lru_cache(maxsize=256)
-def _compiled(call: str) -> CodeType:
-    return compile(call, __file__, "eval")  # under our name, so that tracebacks leave it out
+def _compiled(text: str, mode: str) -> CodeType:
+    return compile(text, __file__, mode)  # under our name, so that tracebacks leave it out
 
 
 def run(source: Source, case: Case, **more: Any) -> Any:
     names = {**_names(source.setup), "x": case.x, "upstream": case.upstream, **more}
-    return eval(_compiled(source.call), names)
+    return eval(_compiled(source.call, "eval"), names)
 
 
 def keywords(case: Case) -> str:

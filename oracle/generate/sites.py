@@ -35,6 +35,8 @@ class Site(NamedTuple):
 PATHS = ("last", "outer", "middle", "fused")
 """Kernels have separate code for these places of the reduced axes."""
 
+_ADJACENT = ("leading", "trailing")  # several axes, which can be read as one
+
 _BLOCKS = (96, 128, 192, 256, 384, 512, 768, 1000, 1024, 2048, 3072, 4096, 8192, 10000, 16384)
 _LONG = 140_000  # past 2**17, and long enough for 127s to outgrow a float32
 _MEBIBYTE = 1 << 20
@@ -173,7 +175,7 @@ def _crowds(rng: random.Random, sizes: list[tuple[int, int]]) -> Iterator[Site]:
 def _small_strided(rng: random.Random, sizes: list[tuple[int, int]]) -> Iterator[Site]:
     for layout, (outputs, length) in itertools.product(LAYOUTS[1:], sizes):
         n = _ragged(length, rng)
-        sites = [_along(path, outputs, n, Fill.MIXED, rng) for path in (*PATHS, "trailing")]
+        sites = [_along(path, outputs, n, Fill.MIXED, rng) for path in PATHS + _ADJACENT]
         sites.append(Site((2, n // 6 + 2, 3), (0, 1, 2), Fill.BRIEFLY))
         if layout not in _NEED_TWO_AXES:
             sites.append(Site((n,), (0,), Fill.BRIEFLY))
@@ -183,7 +185,7 @@ def _small_strided(rng: random.Random, sizes: list[tuple[int, int]]) -> Iterator
 def _large_strided(rng: random.Random) -> Iterator[Site]:
     """Layouts crossed with sizes, and with every pattern."""
     for layout in LAYOUTS[1:]:
-        sites = [_along(rng.choice(PATHS[:2]), 41, _ragged(64, rng), Fill.ALL, rng)]
+        sites = [_along(rng.choice(PATHS[:2]), 41, _ragged(1024, rng), Fill.ALL, rng)]
         if layout not in _NEED_TWO_AXES:
             sites.append(Site((_ragged(1 << 17, rng),), (0,)))
         if layout in ("offset", "stepped", "reversed"):
@@ -191,9 +193,10 @@ def _large_strided(rng: random.Random) -> Iterator[Site]:
         if layout not in ("unaligned", "read-only"):
             sites.append(Site((2, _ragged(1 << 14, rng), 5), (0, 1, 2)))
         if layout not in ("unaligned", "read-only", "permuted"):  # a matrix has one permutation
+            paths = zip(rng.sample(PATHS[:2], 2), (Fill.MIXED, Fill.CORE), strict=True)
             sites += [
                 _along(rng.choice(PATHS[:2]), 2, _ragged(100_000, rng), Fill.MIXED, rng),
-                *(_along(path, 9, _ragged(23_000, rng), Fill.MIXED, rng) for path in PATHS[:2]),
+                *(_along(path, 9, _ragged(23_000, rng), fill, rng) for path, fill in paths),
                 *(_along(path, 4100, _ragged(5, rng), Fill.ONCE, rng) for path in PATHS[:2]),
             ]
         yield from (site._replace(layout=layout) for site in sites)
@@ -225,11 +228,12 @@ def default(rng: random.Random, itemsize: int) -> Iterator[Site]:
     yield from _lengths(rng, (48, 64, *_BLOCKS, 32768, 65536), 35)
     yield from _squares(rng, (9, 33, 130), PATHS)
     yield from _squares(rng, (1030,), PATHS[:2])
-    yield from _ladder(rng, (16, 64, 256), (*PATHS, "leading", "trailing"))
-    yield from _ladder(rng, (1024, 4096), PATHS)
+    yield from _ladder(rng, (16, 64, 256, 4096), PATHS + _ADJACENT)
+    yield from _ladder(rng, (1024,), PATHS)
     yield from _ladder(rng, (16384,), ())
     yield from _ladder(rng, (_LONG,), PATHS[:2])
     yield from (_along(path, 4, _ragged(_LONG, rng), Fill.CORE, rng) for path in PATHS[2:])
+    yield from (_along(path, 2, _ragged(_LONG, rng), Fill.MIXED, rng) for path in _ADJACENT)
     yield from _crowds(rng, [(1 << 17, 2), (8192, 33), (1030, 1024)])
     yield from _oblongs(rng)
     yield from _windows(rng, 1.25)
