@@ -8,22 +8,17 @@ from typing import Any, TypeAlias, TypeVar
 
 from numpy.typing import DTypeLike
 
-from .case import Case
 from .dtypes import (
     DTYPES,
-    FLOAT32,
     FORMATS,
     DType,
-    Format,
     as_dtype,
     dtype_name,
-    format_of,
-    is_float,
     name_of,
 )
 from .errors import UsageError, unknown
-from .layout import Layout
-from .ops import TRAITS, Op, OpLike, default_result, refuse_result
+from .ops import TRAITS, Op, OpLike, refuse_result
+from .terms import Terms
 
 T = TypeVar("T")
 Scoped: TypeAlias = T | Mapping[Any, T]
@@ -198,99 +193,6 @@ def _checked(key: str, value: Any) -> Any:
     if not items or not all(isinstance(rank, int) and 0 <= rank <= 32 for rank in items):
         raise UsageError(f"ranks must be whole numbers from 0 to 32, not {value!r}")
     return tuple(sorted(set(items)))
-
-
-@dataclass(frozen=True)
-class Terms:
-    """A contract as it applies to one op and dtype."""
-
-    op: Op
-    dtype: DType
-    result_dtype: str
-    accumulator: str
-    nan: str
-    overflow: str
-    subnormals: str
-    empty: str
-    axes: str
-    keepdims: bool
-    ranks: tuple[int, ...] | None
-    layouts: str
-    bad_axis: str
-
-    def replace(self, **changes: Any) -> "Terms":
-        return dataclasses.replace(self, **changes)
-
-    @cached_property
-    def result(self) -> DType:
-        usual = default_result(self.op, self.dtype)
-        if self.result_dtype == "same":
-            same_kind = TRAITS[self.op].family != "logic" and is_float(usual) == self.floating
-            return self.dtype if same_kind else usual
-        return usual if self.result_dtype == "widen" else as_dtype(self.result_dtype)
-
-    @cached_property
-    def floating(self) -> bool:
-        return is_float(self.dtype)
-
-    @cached_property
-    def element(self) -> Format:
-        """The format of the terms. Integers reduced to a float are read as that float."""
-        return format_of(self.dtype if self.floating else self.result)
-
-    @cached_property
-    def working(self) -> Format:
-        """The accumulator's format."""
-        if self.accumulator in FORMATS:
-            return FORMATS[self.accumulator]
-        keeps = self.accumulator == "native" or self.element.holds(FLOAT32)
-        return self.element if keeps else FLOAT32
-
-    @cached_property
-    def narrowing(self) -> bool:
-        """Whether terms may be rounded on their way into the accumulator."""
-        return not (self.floating and self.working.holds(self.element))
-
-    @cached_property
-    def flushes(self) -> bool:
-        return self.subnormals == "flush"
-
-    @cached_property
-    def floor(self) -> float:
-        """The smallest magnitude that is sure to survive."""
-        if not self.flushes:
-            return self.working.smallest
-        formats = self.working, self.element, format_of(self.result)
-        return max(each.smallest_normal for each in formats)
-
-    def allows_axes(self, ndim: int, axis: Any, keepdims: bool) -> bool:
-        """Whether the implementation takes this rank and these arguments."""
-        if (keepdims and not self.keepdims) or (self.ranks and ndim not in self.ranks):
-            return False
-        match self.axes:
-            case "nonempty":
-                return bool(axis != ())
-            case "single_or_all":
-                return not isinstance(axis, tuple)
-            case "single":
-                return isinstance(axis, int)
-            case "last":
-                return ndim > 0 and axis in (-1, ndim - 1)
-            case "all":
-                return axis is None
-        return True
-
-    def allows_layout(self, layout: Layout) -> bool:
-        if self.layouts == "any":
-            return True
-        return not layout.skew and (self.layouts == "aligned" or layout.strides is None)
-
-    def allows(self, case: Case) -> bool:
-        return (
-            self.allows_axes(case.x.ndim, case.axis, case.keepdims)
-            and self.allows_layout(case.layout)
-            and (case.in_range or self.bad_axis == "raise")
-        )
 
 
 def pairs(

@@ -9,10 +9,11 @@ from numpy.typing import DTypeLike
 
 from .axes import Axis, Shape
 from .case import Case
-from .contract import Contract, Terms, pairs
+from .contract import Contract, pairs
 from .dtypes import Array, limits
 from .layout import PLAIN, Layout
 from .ops import OpLike
+from .terms import Terms
 
 Test = TypeVar("Test", bound=Callable[..., Any])
 

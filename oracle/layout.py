@@ -45,8 +45,11 @@ class Layout(NamedTuple):
         moving = [i for i in inner_first if strides[i]]
         gaps, extent = {}, 1
         for i in moving:
-            gaps[i] = max(abs(strides[i]) - extent, 0)
+            gaps[i] = abs(strides[i]) - extent
             extent = abs(strides[i]) * old[i]
+        if any(gap < 0 and old[i] > 1 for i, gap in gaps.items()):  # windows keep their hop
+            return self._replace(strides=tuple(strides[i] for i in kept or range(len(new))))
+        gaps = {i: max(gap, 0) for i, gap in gaps.items()}
         source = dict(enumerate(range(len(old)) if kept is None else kept))
         target = {was: now for now, was in source.items()}
         moved = strides_for(

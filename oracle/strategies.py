@@ -16,12 +16,13 @@ from numpy.typing import DTypeLike
 
 from .axes import Axis, Shape
 from .case import Case
-from .contract import Contract, Terms, pairs
+from .contract import Contract, pairs
 from .dtypes import Array, DType, as_dtype, format_of, is_float, limits
 from .errors import UsageError
 from .generate import LAYOUTS, Recipe, expand, layout_named, patterns_for
 from .layout import PLAIN, Layout, place
 from .ops import TRAITS, Op, OpLike, poison
+from .terms import Terms
 
 __all__ = [
     "arrays",

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from ..case import Case
-from ..contract import Terms, pairs
+from ..contract import pairs
 from ..dtypes import Array, DType, as_dtype, format_of, is_float
 from ..judge import as_output
 from ..ops import TRAITS, Op
+from ..terms import Terms
 from .protocol import Adapter
 from .targets import resolve
 

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..contract import Terms
 from ..dtypes import Array
 from ..ops import identity
+from ..terms import Terms
 
 _PERIOD = 2039
 """Noise repeats after this many elements. It is prime, so that no block size stays in step."""
@@ -101,10 +101,10 @@ class Canvas:
 
     def _positions(self) -> Any:
         n, outputs, spot = self.length, self.outputs, self.spot
+        if spot == LAST:
+            return np.arange(n - outputs, n) % n
         if outputs >= n:
             return (np.arange(outputs) + self.below(n)) % n
-        if spot == LAST:
-            return np.arange(n - outputs, n)
         edges = seams(n)
         start = self.below(min(len(edges), 3 + self.below(30))) if spot is None else spot * outputs
         if outputs == 1:

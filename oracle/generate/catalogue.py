@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from functools import lru_cache, partial
 
-from ..contract import Terms
 from ..ops import Op
+from ..terms import Terms
 from .canvas import Pattern
 from .integers import integer_product_patterns, integer_sum_patterns
 from .logs import log_patterns

@@ -3,8 +3,8 @@
 import math
 from functools import partial
 
-from ..contract import Terms
 from ..dtypes import Array, is_float, limits
+from ..terms import Terms
 from .canvas import EVERY_SEAM, Canvas, Pattern, Tier, constant, planted
 
 
@@ -75,6 +75,7 @@ def integer_product_patterns(terms: Terms) -> list[Pattern]:
         Pattern("few", few, Tier.CORE),
         planted("lone", signs, top, tier=Tier.CORE, spots=2),
         planted("zero", few, 0, spots=2),
+        planted("high half", signs, min(1 << 4 * terms.dtype.itemsize, top)),
         Pattern("signs", signs),
     ]
     if ceiling is not None:

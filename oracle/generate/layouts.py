@@ -17,8 +17,14 @@ LAYOUTS = (
     "reversed",
     "flipped",
     "broadcast",
+    "overlapping",
     "tangled",
 )
+
+
+def _repeated(long: list[int], rng: random.Random) -> list[int]:
+    """One axis of a matrix; at higher ranks, all but one or two."""
+    return rng.sample(long, max(len(long) - 1 - (len(long) == 3), 1))
 
 
 def layout_named(name: str, shape: Shape, rng: random.Random) -> Layout:
@@ -50,11 +56,13 @@ def layout_named(name: str, shape: Shape, rng: random.Random) -> Layout:
         case "flipped":
             strides = strides_for(shape, backward=[rng.choice(long)])
         case "broadcast":
-            strides = strides_for(shape, broadcast=[rng.choice(long)])
+            strides = strides_for(shape, broadcast=_repeated(long, rng))
+        case "overlapping":  # sliding windows
+            strides = strides_for(shape, gaps={len(shape) - 2: 1 - shape[-1]})
         case _:
             strides = strides_for(shape, order=shuffled, gaps={rng.choice(long): 1}, backward=some)
     return Layout(
         None if strides == strides_for(shape) else strides,
         offset=rng.randrange(4) if name == "tangled" else 0,
-        writeable=name != "broadcast",
+        writeable=name not in ("broadcast", "overlapping"),
     )

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from ..contract import Terms
 from ..dtypes import Array
+from ..terms import Terms
 from .canvas import Canvas, Pattern, Room, Tier, constant, nans, planted
 
 _INF = math.inf
@@ -48,8 +48,9 @@ def log_patterns(terms: Terms) -> list[Pattern]:
         planted("peak", partial(spread, centre=-1000), 2, tier=Tier.CORE, spots=4),
         Pattern("high", partial(spread, centre=1000), Tier.CORE),
         Pattern("low", partial(spread, centre=-1000), Tier.CORE),
-        Pattern("warm", partial(spread, centre=87, width=2), Tier.MINOR),
-        Pattern("cool", partial(spread, centre=-18, width=2), Tier.MINOR),
+        # Each exponential just fits the accumulator, but not their sum; or is just subnormal.
+        Pattern("warm", partial(spread, centre=math.log(terms.working.largest) - 2.5, width=1)),
+        Pattern("cool", partial(spread, centre=math.log(terms.working.smallest) + 3), Tier.MINOR),
         Pattern("highest", partial(spread, centre=far, width=far)),
         Pattern("lowest", partial(spread, centre=-3 * far, width=far)),
         Pattern("level", partial(spread, centre=-1, width=0)),

@@ -5,15 +5,15 @@ import random
 from collections.abc import Iterator
 
 from ..axes import Axis, Shape, matrix_shape
-from ..contract import Terms
-from . import sites
+from ..terms import Terms
+from . import efforts
 from .canvas import EVERY_SEAM, LAST, Pattern, Tier
 from .catalogue import patterns_for
 from .layouts import layout_named
 from .recipe import Recipe
 from .sites import Fill, Site
 
-_SITES = {"quick": sites.quick, "default": sites.default, "thorough": sites.thorough}
+_SITES = {"quick": efforts.quick, "default": efforts.default, "thorough": efforts.thorough}
 EFFORTS = tuple(_SITES)
 
 _TIERS = {Fill.CORE: Tier.CORE, Fill.USUAL: Tier.USUAL, Fill.ALL: Tier.MINOR}
@@ -28,7 +28,7 @@ def plan(
     itemsize = terms.dtype.itemsize
     if few_shapes:
         rounds = 4 if effort == "thorough" else 1
-        chosen = [site for _ in range(rounds) for site in sites.few_shapes(rng, itemsize)]
+        chosen = [site for _ in range(rounds) for site in efforts.few_shapes(rng, itemsize)]
         if effort == "quick":
             chosen = [site for site in chosen[::2] if math.prod(site.shape) < 200_000]
     else:
@@ -102,7 +102,13 @@ def _fillings(
         yield [("lone", None)]
         return
     if site.fill is Fill.MIXED:
-        yield [(patterns[0].name, None), ("lone", 0)]
+        both: list[tuple[str, int | None]] = [(patterns[0].name, None), ("lone", 0)]
+        yield from [both] if outputs > 1 else ([each] for each in both)
+        return
+    if site.fill is Fill.CORNER:
+        for each in patterns:
+            if each.name in ("lone", "nan"):
+                yield [(each.name, LAST)]
         return
     if site.fill is Fill.SEAMS:
         if any(each.spots >= EVERY_SEAM for each in patterns):
@@ -125,4 +131,6 @@ def _fillings(
             if each.tier <= tier and each.special == special
             for spot in range(min(each.spots, most))
         ]
+        if special and turns and outputs > 1:  # and must not leak into a neighbour
+            turns.insert(1, (patterns[0].name, None))
         yield from (turns[start : start + outputs] for start in range(0, len(turns), outputs))

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from ..contract import Terms
 from ..dtypes import Array
+from ..terms import Terms
 from .canvas import Canvas, Pattern, Room, Tier, constant, nans, planted
 
 _INF, _NAN = math.inf, math.nan
@@ -51,6 +51,7 @@ def product_patterns(terms: Terms) -> list[Pattern]:
         Pattern("signs", signs, spots=2),
         Pattern("there and back", there_and_back, spots=2),
         constant("minus ones", -1),
+        planted("barely", Canvas.blank, 1 + 2.0 ** (1 - room.bits)),
         planted("zero", odd, 0),
         planted("negative zero", signs, -0.0, tier=Tier.MINOR),
         planted("largest", signs, room.largest, tier=Tier.MINOR),

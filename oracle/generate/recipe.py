@@ -6,9 +6,9 @@ import numpy as np
 
 from ..axes import Axis, Shape, from_rows, matrix_shape, normalize_axes
 from ..case import Case
-from ..contract import Terms
 from ..dtypes import Array
 from ..layout import PLAIN, Layout
+from ..terms import Terms
 from .canvas import Canvas
 from .catalogue import patterns_for
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..contract import Terms
 from ..dtypes import Array, bits_of, limits
 from ..ops import identity
+from ..terms import Terms
 from .canvas import EVERY_SEAM, Canvas, Pattern, Tier, constant, nans, planted
 from .integers import between
 

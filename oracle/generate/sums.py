@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from ..contract import Terms
 from ..dtypes import Array
+from ..terms import Terms
 from .canvas import Canvas, Pattern, Room, Tier, constant, nans, planted
 
 _INF = math.inf
@@ -73,7 +73,7 @@ def sum_patterns(terms: Terms, *, divides: bool = False) -> list[Pattern]:
 
     def subnormal(c: Canvas) -> Array:
         k, bits = magnitude(c, room.bits - 1)
-        unit = terms.element.smallest
+        bits, unit = room.bits - 1 if divides else bits, terms.element.smallest
         return c.scatter(c.noise(lambda count: c.whole(count, 2.0**bits - 1) * unit, k))
 
     def uniform(c: Canvas) -> Array:
@@ -148,7 +148,7 @@ def square_patterns(terms: Terms) -> list[Pattern]:
 def _specials(background: Callable[[Canvas], Array]) -> list[Pattern]:
     return [
         *nans(background),
-        planted("inf", background, _INF),
+        planted("inf", background, _INF, spots=2),
         planted("-inf", background, -_INF),
         planted("both infinities", background, _INF, -_INF),
         planted("two infinities", background, _INF, _INF, tier=Tier.MINOR),

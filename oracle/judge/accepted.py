@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..contract import Terms
 from ..dtypes import FLOAT32, FLOAT64, Array, DType, format_of, is_float
 from ..reference import Between, Exact, round_float, to_result
+from ..terms import Terms
 from ..wording import number
 
 INFLATION = 1 + 2.0**-8

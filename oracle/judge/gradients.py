@@ -7,9 +7,9 @@ from functools import partial
 
 import numpy as np
 
-from ..contract import Terms
 from ..dtypes import FLOAT64, Array
 from ..ops import TRAITS, Op
+from ..terms import Terms
 from .accepted import INFLATION, Accepted
 from .logs import log_add
 from .products import factors

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..contract import Terms
 from ..dtypes import FLOAT32, FLOAT64, Array
+from ..terms import Terms
 from .accepted import OWN_UNIT
 from .tiles import Measures, count, scan, total
 

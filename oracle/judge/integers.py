@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..contract import Terms
 from ..dtypes import Array, limits
+from ..terms import Terms
 from .accepted import Accepted
 from .tiles import Measures, fold, scan, total
 

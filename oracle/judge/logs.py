@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..contract import Terms
 from ..dtypes import FLOAT64, Array
+from ..terms import Terms
 from .accepted import INFLATION, Accepted
 from .selections import extreme
 from .tiles import Measures, count, scan, total

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from ..contract import Terms
 from ..dtypes import FLOAT64, Array
+from ..terms import Terms
 from .accepted import INFLATION, OWN_UNIT, Accepted
 from .factors import Factors
 from .factors import factors as factors

@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from ..contract import Terms
 from ..dtypes import Array, format_of, is_float
 from ..ops import TRAITS, Op, identity
+from ..terms import Terms
 from . import integers, logs, products, selections, squares, sums
 from .accepted import Accepted
 

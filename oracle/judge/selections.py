@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ..contract import Terms
 from ..dtypes import Array, bits_of, format_of, is_float
 from ..ops import identity
+from ..terms import Terms
 from .accepted import Accepted
 from .tiles import fold
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..contract import Terms
 from ..dtypes import FLOAT64, Array
+from ..terms import Terms
 from .accepted import INFLATION, OWN_UNIT, Accepted, lost_below, vague
 from .grids import grid_for, off_grid, split
 from .tiles import Measures, count, scan, total

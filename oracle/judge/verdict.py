@@ -9,10 +9,10 @@ import numpy as np
 
 from ..axes import from_rows, to_rows
 from ..case import Case
-from ..contract import Terms
 from ..dtypes import Array
 from ..ops import TRAITS
 from ..reference import Between, enclose, enclose_gradient
+from ..terms import Terms
 from .accepted import Accepted, first_misfit
 from .gradients import accepted_gradient, unfair
 from .outputs import NotAnArrayError, as_output

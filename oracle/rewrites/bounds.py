@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..axes import shape_without, to_rows
-from ..contract import Contract, Terms
+from ..contract import Contract
 from ..dtypes import Array, format_of, is_float
 from ..judge import Verdict
 from ..judge.accepted import interval
 from ..judge.rules import accepted_for
 from ..ops import Op
+from ..terms import Terms
 from .graph import Graph, Step, move
 from .ops import MOVES, REDUCTIONS, UNARY
 

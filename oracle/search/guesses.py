@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from ..case import Case
-from ..contract import Terms
 from ..dtypes import FORMATS, Array, as_dtype, is_float, limits
 from ..generate import Recipe, Tier, expand, patterns_for, seams
 from ..judge import Failure, Kind, Verdict, judge
 from ..layout import PLAIN
 from ..ops import TRAITS, Op, identity
+from ..terms import Terms
 from ..wording import number
 from .declarations import declaration
 from .lab import Lab

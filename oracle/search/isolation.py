@@ -8,8 +8,8 @@ from typing import Any
 
 from ..case import Case
 from ..casefile import Calls
-from ..contract import Terms
 from ..judge import Failure
+from ..terms import Terms
 from .investigate import Diagnosis
 from .lab import Lab
 from .process import GoneError, Post, Process

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 from ..case import Case
 from ..casefile import Calls
-from ..contract import Terms
 from ..judge import Failure, Kind
+from ..terms import Terms
 from .runner import Outcome, Runner
 
 FATAL = (Kind.CRASHED, Kind.TIMED_OUT)

@@ -9,12 +9,12 @@ import numpy as np
 
 from ..adapters import Adapter
 from ..case import Case
-from ..contract import Terms
 from ..dtypes import Array
 from ..errors import summary
 from ..judge import Failure, Kind, NotAnArrayError, Verdict, as_output, judge, judge_raise
 from ..layout import place, refill
 from ..ops import identity, poison
+from ..terms import Terms
 from ..wording import array
 
 WATCHED = 8

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..case import Case
-from ..contract import Terms
 from ..corpus import seeds_for
 from ..generate import expand, plan
 from ..layout import PLAIN
+from ..terms import Terms
 
 _DRAWN = {"quick": 0, "default": 12, "thorough": 300}
 

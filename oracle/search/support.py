@@ -1,8 +1,9 @@
 """Whether a target has an op and dtype at all."""
 
-from ..contract import Contract, Terms, pairs
+from ..contract import Contract, pairs
 from ..dtypes import name_of
 from ..judge import Kind
+from ..terms import Terms
 from .runner import Runner
 from .sources import simplest
 

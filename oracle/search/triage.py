@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..case import Case
-from ..contract import Terms
 from ..judge import Failure, Kind
+from ..terms import Terms
 from .guesses import Guess, explains, probes
 from .investigate import Diagnosis
 from .known import Known

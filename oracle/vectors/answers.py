@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 from ..case import Case
-from ..contract import Terms
 from ..judge import Failure, Kind, Verdict, judge, judge_raise
+from ..terms import Terms
 from . import tensors
 from .entry import Entry
 

@@ -6,11 +6,11 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..contract import Terms
 from ..corpus import seeds_for
 from ..errors import UsageError
 from ..generate import plan
 from ..layout import reach
+from ..terms import Terms
 
 LIMIT_GB = 2.0
 

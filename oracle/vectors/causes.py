@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..case import Case
-from ..contract import CHOICES, Terms
+from ..contract import CHOICES
 from ..judge import Failure, Kind
 from ..search import Finding
+from ..terms import Terms
 from .answers import has_error, verdict_on
 from .entry import Entry, unpack
 

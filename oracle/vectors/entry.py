@@ -10,11 +10,11 @@ import numpy as np
 
 from ..axes import Axis, Shape, as_axis, listed_axes, normalize_axes, shape_without
 from ..case import Case
-from ..contract import Terms
 from ..dtypes import Array, dtype_name, name_of, refuse_oversize
 from ..errors import UsageError
 from ..layout import ALIGNMENT, MARGIN, Layout, reach, refill, strides_for
 from ..ops import Op, poison
+from ..terms import Terms
 from . import tensors
 
 INPUTS, OUTPUTS = "inputs", "outputs"

@@ -11,11 +11,12 @@ from typing import NamedTuple
 from numpy.typing import DTypeLike
 
 from ..casefile import write_atomically
-from ..contract import Contract, Terms, pairs
+from ..contract import Contract, pairs
 from ..errors import UsageError, unknown
 from ..generate import EFFORTS
 from ..ops import OpLike
 from ..search import choose_seed, quietly, sources
+from ..terms import Terms
 from . import manifest
 from .budget import LIMIT_GB, affordable, amount
 from .entry import INPUTS, OUTPUTS, Entry, pack

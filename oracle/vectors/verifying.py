@@ -7,11 +7,12 @@ from pathlib import Path
 
 from numpy.typing import DTypeLike
 
-from ..contract import Contract, Terms, pairs
+from ..contract import Contract, pairs
 from ..errors import UsageError
 from ..ops import Op, OpLike
 from ..report import Report
 from ..search import Check, Result, quietly
+from ..terms import Terms
 from . import manifest
 from .answers import has_error, has_output, refusal, verdict_on
 from .causes import Failed, findings
