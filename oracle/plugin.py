@@ -9,6 +9,7 @@ from typing import Any
 import pytest
 
 SEED = pytest.StashKey[int]()
+RAN = "reduction-oracle check"  # a keyword that no file or folder puts on a report by chance
 _EFFORTS = ("quick", "default", "thorough")
 
 
@@ -75,7 +76,7 @@ def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> Generator[None, object, o
 
     checks = [each for each in pyfuncitem.funcargs.values() if isinstance(each, PytestCheck)]
     for check in checks:
-        check.config, check.called = pyfuncitem.config, False
+        check.attach(pyfuncitem)
     outcome = yield
     for check in checks:
         if not check.called:  # a test that forgot to call it must not pass for that
@@ -90,7 +91,7 @@ class _Tally:
         self.checks = self.unsupported = 0
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if report.when == "call" and "oracle" in report.keywords:
+        if report.when == "call" and RAN in report.keywords:
             self.checks += 1
             self.unsupported += report.skipped and "unsupported: " in str(report.longrepr)
 

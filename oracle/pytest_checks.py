@@ -16,7 +16,7 @@ from .api import wants_gradients
 from .contract import Contract
 from .errors import UsageError, printable
 from .ops import OpLike
-from .plugin import SEED
+from .plugin import RAN, SEED
 from .report import text
 from .search import Check, Known, Options, Result, Session, checks_for, choose_seed
 from .search.workers import Task, Workers
@@ -85,6 +85,11 @@ class PytestCheck:
 
     def __repr__(self) -> str:
         return f"<check {self.id}>"
+
+    def attach(self, item: pytest.Item) -> None:
+        """Take the options of the run that is about to call this check."""
+        self.config, self.called = item.config, False
+        item.keywords[RAN] = True
 
     def _options(self) -> Options:
         """The command line outranks the decorator, which outranks the ini file."""
@@ -181,7 +186,7 @@ class _Item(pytest.Item):
         self.add_marker("oracle")
 
     def runtest(self) -> None:
-        self._check.config = self.config
+        self._check.attach(self)
         self._check()
 
     def reportinfo(self) -> tuple[Path, int, str]:

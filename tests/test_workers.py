@@ -56,9 +56,20 @@ def test_a_mishap_is_a_minimal_finding_and_the_rest_goes_on(mishap, kind, got, s
     assert cli("replay", "mymodule", finding["case_file"], "--timeout", "2").returncode == 1
 
 
-def test_a_crash_that_does_not_recur_is_still_reported():
+def test_a_crash_after_another_finding_is_pinned_on_its_own_case():
+    source = MODULE.format(mishap="os.abort()")
+    write("mymodule.py", source.replace("np.sum(x,", "(x.size == 3) + np.sum(x,"))
+    findings = check("--op", "sum", "--dtype", "int32", "--effort", "quick")["findings"]
+    assert [(each["kind"], each["case"][:10]) for each in findings] == [
+        ("value", "int32[3] ="),
+        ("crashed", "int32[101]"),
+    ]
+
+
+@pytest.mark.parametrize("size", ["0", "100"])
+def test_a_crash_that_does_not_recur_is_still_reported(size):
     once = "os.path.exists('once') or (open('once', 'w'), os.abort())"
-    write("mymodule.py", MODULE.format(mishap=once))
+    write("mymodule.py", MODULE.format(mishap=once).replace("100", size))
     (finding,) = check("--op", "sum", "--dtype", "int32", "--effort", "quick")["findings"]
     assert finding["kind"] == "crashed"
     assert "did not recur" in finding["needs"][-1]

@@ -1,6 +1,8 @@
 """A report on the terminal: plain text when piped or under NO_COLOR."""
 
 import os
+import re
+import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -38,7 +40,9 @@ def progress(total: int) -> Iterator[Callable[[], None]]:
 def _table(report: Report) -> Table:
     by_place = {(result.check.label, result.check.dtype): result for result in report.results}
     dtypes = [dtype for dtype in DTYPES if any(dtype == each for _, each in by_place)]
-    table = Table("", *dtypes, box=None, padding=(0, 1, 0, 0))
+    cramped = sys.stdout.isatty() and shutil.get_terminal_size().columns < 100 and len(dtypes) > 9
+    headings = [re.sub("loat|(?<=u)int|nt", "", name) if cramped else name for name in dtypes]
+    table = Table("", *headings, box=None, padding=(0, 1, 0, 0))
     for label in dict.fromkeys(label for label, _ in by_place):
         row = (by_place.get((label, dtype)) for dtype in dtypes)
         table.add_row(

@@ -78,7 +78,9 @@ class Session:
         self.result.unsupported = refusal(self.runner, contract, self.terms, gradient)
         if not self.result.unsupported:
             most = 1 if self.options.fail_fast else _INVESTIGATIONS
-            for position, calls in enumerate(self._calls(), 1):
+            # Stored cases get no position: a finding adds to them, and would shift the others.
+            stored = ((0, calls) for calls in self._stored())
+            for position, calls in chain(stored, enumerate(self._generated(), 1)):
                 self._attempt(position, calls)
                 if len(self._triage.found) >= most:
                     break
@@ -95,14 +97,17 @@ class Session:
             self._attempt(1, calls)
         return self.result
 
-    def _calls(self) -> Iterator[Calls]:
-        options, terms, gradient = self.options, self.terms, self.check.gradient
-        for calls in stored_calls(options.store, terms.op, terms.dtype) if options.store else ():
+    def _stored(self) -> Iterator[Calls]:
+        store, terms = self.options.store, self.terms
+        for calls in stored_calls(store, terms.op, terms.dtype) if store else ():
             if Check.of(calls.case) == self.check and all(map(terms.allows, calls.all)):
                 yield calls
+
+    def _generated(self) -> Iterator[Calls]:
+        options, terms, gradient = self.options, self.terms, self.check.gradient
         how = terms, options.seed, options.effort, self.target.few_shapes, gradient
         cases = chain(sources.simplest(terms, gradient), sources.planned(*how), sources.drawn(*how))
-        yield from map(Calls, cases)
+        return map(Calls, cases)
 
     def _try_witnesses(self) -> None:
         for entry in self.target.known:
@@ -159,7 +164,9 @@ class Session:
         self.runner.forget()
         if not self._triage.repeats(found):
             if self.options.minimize:
-                found = self.observer.vet(found, calls, lambda: islice(self._calls(), position - 1))
+                found = self.observer.vet(
+                    found, calls, lambda: islice(self._generated(), max(position - 1, 0))
+                )
             self.result.findings.append(self._written_up(found))
             self.observer.found(self.result.findings[-1])
         self._triage.found.append(found)

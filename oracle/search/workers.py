@@ -26,6 +26,7 @@ from .lab import FATAL
 from .process import GoneError, Post, Process
 from .runner import LocalRunner
 from .session import Observer, Session
+from .sources import simplest
 
 
 class Task(NamedTuple):
@@ -61,7 +62,7 @@ class _Reporter(Observer):
 
     def reached(self, position: int) -> Failure | None:
         self._post.progress[1] = position
-        return self._task.fatal_at.get(position) if self._task.fatal_at else None
+        return self._task.fatal_at.get(position) if self._task.fatal_at and position else None
 
     def vet(
         self, found: Diagnosis, first: Calls, before: Callable[[], Iterator[Calls]]
@@ -85,7 +86,13 @@ def _perform(post: Post, task: Task, options: Options, timeout: float) -> Result
     with closing(RemoteRunner(post, timeout)) as remote:
         runner = _TimedRunner(post) if task.fatal_at is None else remote
         session = Session(post.target, task.check, options, runner, _Reporter(post, task, timeout))
-        return session.run() if task.replay is None else session.replay(task.replay)
+        result = session.run() if task.replay is None else session.replay(task.replay)
+    for failure in task.fatal_at.values() if task.fatal_at else ():
+        if not (result.findings or result.known):
+            needs = ("luck: it came before the search began, and did not recur",)
+            case = simplest(session.terms, task.check.gradient)[0]
+            result.findings.append(Finding.of(case, failure, needs=needs))
+    return result
 
 
 class Workers:

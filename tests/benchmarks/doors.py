@@ -97,7 +97,8 @@ def commands(options):
     }.items():
         command(f"export, {name}", "export", name, *chosen)
         python(EXAMPLES / "vectors_reader.py", name, check=True)
-        command("verify that", "verify", name)
+        size = sum(path.stat().st_size for path in Path(name, "inputs").iterdir())
+        command(f"verify those {size / 1e6:.0f} MB", "verify", name)
     for example in sorted(EXAMPLES.glob("pass_*.py")):
         command(f"rewrite, {example.name}", "rewrite", f"{example}:rewrite")
     x = np.random.default_rng(0).uniform(0.5, 2, 10**4)
