@@ -87,7 +87,7 @@ def axes(ndim: int) -> SearchStrategy[Axis]:
 
 @st.composite
 def layouts(draw: DrawFn, shape: Shape) -> Layout:
-    """Contiguous, offset, read-only, permuted, stepped, padded, reversed or broadcast."""
+    """Every kind of strides, alignment and writeability that a check uses."""
     name = draw(st.sampled_from(LAYOUTS))
     return layout_named(name, shape, random.Random(draw(st.integers(0, 255))))
 

@@ -57,6 +57,7 @@ def test_a_fault_in_the_back_end_shows_through():
         return np.sum(x, axis, keepdims=keepdims) + (x.shape[axis] > 70)
 
     assert oracle.check(oracle.chained({"sum": total}), dtypes="int32", effort="quick").findings
+    assert oracle.check(oracle.chained({"sum": lambda x, axis: None}), effort="quick").findings
     squeezing = {"sum": lambda x, axis, keepdims: np.sum(x, axis)}
     assert oracle.check(oracle.chained(squeezing), dtypes="int32", effort="quick").findings
 

@@ -41,6 +41,11 @@ def test_a_dropped_last_element_is_reported_with_its_threshold(seed, dtype):
     assert not finding.declare
 
 
+def test_a_dropped_tail_is_not_called_a_threshold():
+    total = by_rows(lambda rows: rows[:, : rows.shape[1] // 8 * 8 or 8].sum(1))
+    assert only(findings("sum", total)).needs[0] == "9 elements (8 and 16 pass)"
+
+
 def test_an_ignored_nan_comes_with_the_setting_that_allows_it():
     def largest(x, axis=None, keepdims=False):
         return (np.fmax if x.size >= 4096 else np.maximum).reduce(x, axis, keepdims=keepdims)

@@ -7,7 +7,7 @@ import numpy as np
 from ..case import Case
 from ..contract import pairs
 from ..dtypes import Array, DType, as_dtype, format_of, is_float
-from ..judge import as_output
+from ..judge import NotAnArrayError, as_output
 from ..ops import TRAITS, Op
 from ..terms import Terms
 from .protocol import Adapter
@@ -15,7 +15,7 @@ from .targets import resolve
 
 
 class _MisshapenError(Exception):
-    """Carries a step's result of the wrong shape past the final reshape, which would hide it."""
+    """Carries a step's unusable result past the final reshape, which would hide the fault."""
 
 
 class Chain:
@@ -63,7 +63,11 @@ class Chain:
         if terms.layouts == "contiguous":
             moved = moved.copy()
         case = Case(op, moved, at, terms.keepdims)
-        result = as_output(self._inner.adapter.reduce(case), terms.result)
+        returned = self._inner.adapter.reduce(case)
+        try:
+            result = as_output(returned, terms.result)
+        except NotAnArrayError:
+            raise _MisshapenError(returned) from None
         if result.shape != case.output_shape:
             raise _MisshapenError(result)
         return np.moveaxis(result if case.keepdims else np.expand_dims(result, at), at, axis)

@@ -50,10 +50,14 @@ def _sizes(case: Case, lab: Lab) -> Iterator[Need]:
             if case.x.ndim == 1
             else f"{'terms' if reduced else 'outputs'} along axis {axis}"
         )
-        if all(any(map(lab.fails, cutter.longer(extra))) for extra in (1, 2, n + 1)):
+        larger = n + 1, n + 2, 1 << n.bit_length(), 2 * n + 1  # one of them fills whole vectors
+        fine = next((m for m in larger if all(map(lab.passes, cutter.longer(m - n)))), None)
+        if lab.budget <= 0:
+            return
+        if fine is None:
             text = f"{n} or more {what} ({n - 1} pass)"
-        elif n > 8:
-            text = f"{n} {what} ({n - 1} pass, and not every larger number fails)"
+        elif n > 4:
+            text = f"{n} {what} ({n - 1} and {fine} pass)"
         else:
             continue  # a few values that go wrong together, and no matter of size
         if case.x.ndim == 1:  # a vector cannot tell its length from its size
