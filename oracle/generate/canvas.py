@@ -113,6 +113,12 @@ class Canvas:
         at[: len(ahead)] = ahead
         return at
 
+    def _distance(self, widest: int) -> int:
+        """At every other spot, in another block; else often a neighbour, or in the same lane."""
+        if self.spot in (0, 2):
+            return max(widest // 2, 1)
+        return min(1 << self.below(7), widest) if self.below(2) else 1 + self.below(widest)
+
     def plant(self, rows: Array, *values: Any) -> Array:
         """Put each value once in every row, at other positions from row to row."""
         n = self.length
@@ -120,10 +126,8 @@ class Canvas:
         index = np.arange(self.outputs) if self.outputs > 1 else 0
         widest = max((n - 1) // max(len(values) - 1, 1), 1)
         for i, value in enumerate(values[:n]):
-            if i:  # often a neighbour, or in the same lane of a vector
-                at = (
-                    at + (min(1 << self.below(7), widest), 1 + self.below(widest))[self.below(2)]
-                ) % n
+            if i:
+                at = (at + self._distance(widest)) % n
             rows[index, at] = value
         return rows
 
@@ -169,7 +173,7 @@ def nans(background: Callable[[Canvas], Array]) -> list[Pattern]:
         planted("nan", background, nan, tier=Tier.CORE, spots=3),
         Pattern("negative nan", every_bit_set, special=True),
         planted("nan, inf", background, nan, inf, tier=Tier.MINOR),
-        planted("inf, nan", background, inf, nan),
+        planted("inf, nan", background, inf, nan, spots=3),
         planted("-inf, nan", background, -inf, nan, tier=Tier.MINOR),
         planted("nan among identities", Canvas.blank, nan, tier=Tier.MINOR),
         constant("all nan", nan, Tier.MINOR),

@@ -150,7 +150,7 @@ def _specials(background: Callable[[Canvas], Array]) -> list[Pattern]:
         *nans(background),
         planted("inf", background, _INF, spots=2),
         planted("-inf", background, -_INF),
-        planted("both infinities", background, _INF, -_INF),
+        planted("both infinities", background, _INF, -_INF, spots=2),
         planted("two infinities", background, _INF, _INF, tier=Tier.MINOR),
         constant("all -inf", -_INF, Tier.MINOR),
     ]
