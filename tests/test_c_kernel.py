@@ -29,7 +29,7 @@ def test_the_poison_exposes_a_read_past_the_end():
     (finding,) = oracle.check(f"{EXAMPLE}:reads_past_end", ops="sum", seed=0).findings
     assert (finding.kind, finding.case.x.shape) == ("value", (9,))
     assert np.isnan(finding.actual) and np.isfinite(finding.case.x).all()
-    assert "9 or more elements (8 pass)" in finding.needs
+    assert "9 elements (8 and 16 pass)" in finding.needs
     assert "reads memory outside the array" in finding.looks
 
     assert "AssertionError: nan" in python("-c", finding.reproducer).stderr
