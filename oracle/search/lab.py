@@ -67,7 +67,7 @@ class Lab:
     def fails(self, case: Case) -> bool:
         return self.budget > 0 and self.failure(case) is not None
 
-    def passes(self, case: Case, **options: bool) -> bool:
+    def passes(self, case: Case) -> bool:
         """Whether the case was run and found right. This is more than not failing."""
         allowed = self.budget > 0 and self.terms.allows(case)
-        return allowed and self.run(case, None, **options).verdict.failure is None
+        return allowed and self.run(case).verdict.failure is None
