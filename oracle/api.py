@@ -1,4 +1,4 @@
-"""The Python doors: check a target, replay case files, assert one result."""
+"""The Python interface: check a target, replay case files, assert one result."""
 
 import os
 import warnings
@@ -16,8 +16,19 @@ from .contract import Contract
 from .judge import judge
 from .layout import PLAIN
 from .ops import OpLike
-from .report import Report, describe
-from .search import Check, Finding, Known, Options, Session, checks_for, choose_seed
+from .report import Report, describe, gathering
+from .search import (
+    Check,
+    Finding,
+    Known,
+    Observer,
+    Options,
+    Request,
+    Session,
+    checks_for,
+    choose_seed,
+)
+from .search.checks import for_each_function
 
 
 class UndecidedWarning(UserWarning):
@@ -48,15 +59,16 @@ def check(
     `target` is an adapter, a module, a mapping of op names to functions, or a string that names
     one. With `store`, findings are saved in that folder, and what is there is replayed first.
     """
-    ops = list(ops) if isinstance(ops, Iterable) and not isinstance(ops, str) else ops
+    request = Request.of(ops, dtypes, gradients)
     folder = None if store is None else Path(store)
-    options = Options(choose_seed(seed), effort, minimize, fail_fast, folder)
-    resolved = resolve(target, contract, known, ops=ops)
-    report = Report(resolved.name, options.seed)
-    for each in checks_for(resolved, ops, dtypes, wants_gradients(gradients, resolved)):
-        report.results.append(Session(resolved, each, options).run())
-        if fail_fast and report.findings:
-            break
+    options = Options(choose_seed(seed), effort, minimize, fail_fast, folder, request=request)
+    resolved = resolve(target, contract, known, ops=request.ops)
+    report = Report(resolved.name, options.seed, request=request)
+    with gathering(report, options) as progress:
+        for each in checks_for(resolved, request, wants_gradients(gradients, resolved)):
+            progress.add(Session(resolved, each, options, Observer(progress.add)).run())
+            if fail_fast and report.findings:
+                break
     return report
 
 
@@ -70,8 +82,12 @@ def replay(
     saved = [load_calls(path) for path in paths]
     resolved = resolve(target, contract, known, ops=list({calls.case.op for calls in saved}))
     options = Options(0, minimize=False)
-    results = [Session(resolved, Check.of(calls.case), options).replay(calls) for calls in saved]
-    return Report(resolved.name, None, results)
+    report = Report(resolved.name, request=Request(every_check=True))
+    with gathering(report, options) as progress:
+        for calls in saved:
+            for each in for_each_function(Check.of(calls.case), resolved):
+                progress.add(Session(resolved, each, options, Observer(progress.add)).replay(calls))
+    return report
 
 
 def assert_reduction(

@@ -7,6 +7,7 @@ import math
 import os
 import uuid
 import zlib
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from .case import Case
 from .dtypes import Array, DType, as_dtype, bits_of, refuse_oversize
 from .errors import UsageError, summary
 from .layout import Layout, reach
+from .ops import Op
 
 FORMAT = "reduction-oracle case"
 VERSION = 1
@@ -26,6 +28,10 @@ MAX_ELEMENTS = 2**26
 MAX_BYTES = 2**28
 MAX_REPEATS = 1000
 MAX_EARLIER = 64
+
+
+class NotACaseFileError(UsageError):
+    """The file is sound JSON, but of some other kind."""
 
 
 class Calls(NamedTuple):
@@ -125,7 +131,7 @@ def load_calls(path: str | os.PathLike[str]) -> Calls:
             raise UsageError(f"it is larger than the limit of {MAX_BYTES:,} bytes")
         record = json.loads(Path(path).read_bytes())
         if not isinstance(record, dict) or record.get("format") != FORMAT:
-            raise UsageError("it is not a case file")
+            raise NotACaseFileError("it is not a case file")
         if _typed(record, "version", int) > VERSION:
             raise UsageError(
                 f"it has format version {record['version']}, and this release reads up to "
@@ -142,7 +148,7 @@ def load_calls(path: str | os.PathLike[str]) -> Calls:
         refuse_oversize("it", sum(_footprint(*_geometry(each)) for each in records), MAX_ELEMENTS)
         *earlier, case = map(_decode, records)
     except UsageError as error:
-        raise UsageError(f"cannot load {path}: {error}") from None
+        raise type(error)(f"cannot load {path}: {error}") from None
     except OSError as error:
         raise UsageError(f"cannot load {path}: {error.strerror}") from None
     except KeyError as error:
@@ -172,19 +178,31 @@ def write_atomically(path: Path, content: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def _prefix(op: str, dtype: DType) -> str:
-    return f"{op.lower()}-{dtype}-"
-
-
 def store_calls(calls: Calls, folder: Path) -> Path:
     """Save under a name made from the content, so that one failure is one file."""
     content = dumps(calls).encode()
     digest = hashlib.sha256(content).hexdigest()[:8]
-    path = folder / f"{_prefix(calls.case.op, calls.case.x.dtype)}{digest}.json"
+    path = folder / f"{calls.case.op.lower()}-{calls.case.x.dtype}-{digest}.json"
     folder.mkdir(parents=True, exist_ok=True)
     write_atomically(path, content)
     return path
 
 
-def stored_calls(folder: Path, op: str, dtype: DType) -> list[Calls]:
-    return [load_calls(path) for path in sorted(folder.glob(f"{_prefix(op, dtype)}*.json"))]
+def stored_calls(folder: Path, op: Op, dtype: DType) -> list[Calls]:
+    """The store's cases of one op and dtype, whatever their files are called."""
+    files = sorted(path for path in folder.glob("*.[jJ][sS][oO][nN]") if path.is_file())
+    return [
+        load_calls(path)
+        for path in files
+        if _op_and_dtype(path, path.stat().st_mtime_ns) == (op, dtype)
+    ]
+
+
+@lru_cache(maxsize=4096)
+def _op_and_dtype(path: Path, modified: int) -> tuple[Op, DType] | None:
+    """Every check asks about every file, so the answers are kept until the file changes."""
+    try:
+        case = load_calls(path).case
+    except NotACaseFileError:  # such as a report that is kept in the same folder
+        return None
+    return case.op, case.x.dtype

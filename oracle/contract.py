@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from numpy.typing import DTypeLike
 
@@ -18,15 +18,16 @@ from .dtypes import (
 )
 from .errors import UsageError, unknown
 from .ops import TRAITS, Op, OpLike, refuse_result
+from .scopes import EVERYWHERE, Scope, has_effect, refuse_idle, scopes_of
 from .terms import Terms
 
 T = TypeVar("T")
 Scoped: TypeAlias = T | Mapping[Any, T]
-_Scope: TypeAlias = tuple[Op | None, str | None]
 
 CHOICES: dict[str, tuple[Any, ...]] = {
     "result_dtype": ("widen", "same"),
     "accumulator": ("default", "native", *FORMATS),
+    "squares": ("direct", "scaled"),
     "nan": ("propagate", "ignore", "unspecified"),
     "overflow": ("wrap", "unspecified"),
     "subnormals": ("keep", "flush"),
@@ -36,6 +37,26 @@ CHOICES: dict[str, tuple[Any, ...]] = {
     "layouts": ("any", "aligned", "contiguous"),
     "bad_axis": ("unspecified", "raise"),
 }
+
+
+class Setting(NamedTuple):
+    """One field's value throughout a scope."""
+
+    key: str
+    value: Any
+    scope: Scope = EVERYWHERE
+
+    @property
+    def option(self) -> str:
+        """As the command line takes it."""
+        name = ".".join([*filter(None, self.scope), self.key])
+        if isinstance(self.value, list):
+            return f"--contract {name}={','.join(map(str, self.value))}"
+        return f"--contract {name}={str(self.value).lower()}"
+
+    def __str__(self) -> str:
+        value = self.value if self.scope == EVERYWHERE else {_as_key(self.scope): self.value}
+        return f"Contract({self.key}={value!r}), or {self.option}"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -50,6 +71,7 @@ class Contract:
     dtypes: Scoped[Collection[DTypeLike] | None] = None
     result_dtype: Scoped[str | Callable[[Op, DType], DTypeLike]] = "widen"
     accumulator: Scoped[str] = "default"
+    squares: Scoped[str] = "direct"
     nan: Scoped[str] = "propagate"
     overflow: Scoped[str] = "wrap"
     subnormals: Scoped[str] = "keep"
@@ -62,17 +84,17 @@ class Contract:
 
     def __post_init__(self) -> None:
         if self.ops is not None:
-            object.__setattr__(self, "ops", tuple(map(Op, as_list(self.ops))))
+            object.__setattr__(self, "ops", _by_scope("ops", self.ops)[EVERYWHERE])
         _ = self._table  # refuse a bad value now, where the user wrote it
 
     @cached_property
-    def _table(self) -> dict[str, dict[_Scope, Any]]:
+    def _table(self) -> dict[str, dict[Scope, Any]]:
         return {key: _by_scope(key, getattr(self, key)) for key in _DEFAULTS if key != "ops"}
 
     def setting(self, key: str, op: Op, dtype: str | None = None) -> Any:
         """The value of one field for an op and a dtype's name."""
         table = self._table[key]
-        for scope in ((op, dtype), (op, None), (None, dtype), (None, None)):
+        for scope in (Scope(op, dtype), Scope(op), Scope(dtype=dtype), EVERYWHERE):
             if scope in table:
                 return table[scope]
         return _DEFAULTS[key]
@@ -94,57 +116,42 @@ class Contract:
         if callable(rule := settings["result_dtype"]):
             settings["result_dtype"] = dtype_name(rule(op, dtype))
             refuse_result(op, dtype, as_dtype(settings["result_dtype"]))
+        if settings["ranks"] == (0,) and settings["axes"] in ("single", "last"):
+            raise UsageError(
+                f"the contract allows no case of {op}: axes={settings['axes']} needs an axis, "
+                "and an array of rank 0 has none"
+            )
         return Terms(op, dtype, **settings)
 
     def replace(self, **changes: Any) -> "Contract":
         """A contract with some fields replaced."""
         return dataclasses.replace(self, **changes)
 
-    def amended(self, key: str, value: Any, scope: Any = "*") -> "Contract":
-        """A contract in which `key` has `value` throughout `scope`, and is as before elsewhere."""
-        if key not in _DEFAULTS:
-            raise unknown("contract key", key, _DEFAULTS)
-        op, dtype = _scope(scope)
-        if (op, dtype) == (None, None):
-            return self.replace(**{key: value})
-        if key == "ops":
-            raise UsageError("the contract key 'ops' cannot be set for one op or dtype")
-        table = {
-            (o, d): value if op in (None, o) and dtype in (None, d) else old
-            for (o, d), old in self._table[key].items()
-        }
-        # A key for an op outranks one for a dtype, so pin the dtype under each such op.
-        rivals = [o for o, d in table if op is None and o is not None and d is None]
-        return self.replace(**{key: table | {(o, dtype): value for o in (op, *rivals)}})
+    def amended(self, settings: Iterable[Setting]) -> "Contract":
+        """A contract in which each setting holds throughout its scope, and nothing else changes."""
+        contract = self
+        for key, value, scope in settings:
+            if scope == EVERYWHERE:
+                contract = contract.replace(**{key: value})
+                continue
+            before = contract._table[key]
+            table = {other: old for other, old in before.items() if not scope.covers(*other)}
+            table[scope] = value
+            if scope.op is None and scope.dtype is not None:
+                # A key for an op outranks one for a dtype, so name the dtype under each op.
+                for pair in scope.pairs():
+                    if Scope(pair[0]) in table and has_effect(key, value, *pair):
+                        table[Scope(*pair)] = value
+            contract = contract.replace(**{key: {_as_key(s): v for s, v in table.items()}})
+        return contract
 
     def overlaid(self, other: Any) -> "Contract":
         """Another `Contract` in place of this one, or this one amended by a mapping of fields."""
-        if other is None or isinstance(other, Contract):
-            return other or self
-        if not isinstance(other, Mapping):
-            raise UsageError(f"a contract must be an oracle.Contract, not {other!r}")
-        contract = self
-        for key, value in other.items():
-            contract = contract.amended(key, value)
-        return contract
+        return other if isinstance(other, Contract) else self.amended(settings_in(other))
 
-    def with_settings(self, settings: Iterable[str]) -> "Contract":
+    def with_settings(self, texts: Iterable[str]) -> "Contract":
         """Apply texts such as `nan=ignore`, `sum.accumulator=native` or `ranks=1,2`."""
-        contract = self
-        for setting in settings:
-            name, equals, text = (part.strip() for part in setting.partition("="))
-            if not equals:
-                raise UsageError(
-                    f"a contract setting is KEY=VALUE, not {setting!r}; "
-                    f"the keys are {', '.join(_DEFAULTS)}"
-                )
-            *scope, key = name.split(".")
-            value: Any = {"true": True, "false": False}.get(text.lower(), text)
-            if key in ("ops", "dtypes", "ranks"):
-                items = [item.strip() for item in text.split(",")]
-                value = [int(item) if item.isdecimal() else item for item in items]
-            contract = contract.amended(key, value, tuple(scope))
-        return contract
+        return self.amended(parse_settings(texts))
 
     def __repr__(self) -> str:
         changed = (key for key, default in _DEFAULTS.items() if getattr(self, key) != default)
@@ -160,24 +167,74 @@ def as_list(items: Any) -> list[Any]:
     return [items] if alone else list(items)
 
 
-def _scope(key: Any) -> _Scope:
-    op, dtype = None, None
-    for part in key if isinstance(key, tuple) else (key,):
-        if part is None or (isinstance(part, str) and part == "*"):
-            continue
-        try:
-            op = Op(part)
-        except UsageError as not_an_op:
-            try:
-                dtype = dtype_name(part)
-            except UsageError as not_a_dtype:
-                raise UsageError(f"{not_an_op}; or {not_a_dtype}") from None
-    return op, dtype
+def settings_in(fields: Any) -> list[Setting]:
+    """The settings in a mapping of fields, the widest scope first so that narrower ones win."""
+    if fields is None or isinstance(fields, Contract):
+        return []
+    if not isinstance(fields, Mapping):
+        raise UsageError(f"a contract must be an oracle.Contract, not {fields!r}")
+    settings = []
+    for key, given in fields.items():
+        table = _by_scope(key, given)
+        for scope in sorted(table, key=lambda s: (s.op is not None, s.dtype is not None)):
+            settings.append(Setting(key, table[scope], scope))
+    return settings
 
 
-def _by_scope(key: str, given: Any) -> dict[_Scope, Any]:
-    scoped = given if isinstance(given, Mapping) else {"*": given}
-    return {_scope(scope): _checked(key, value) for scope, value in scoped.items()}
+def parse_settings(texts: Iterable[str]) -> list[Setting]:
+    settings = []
+    for setting in as_list(texts):
+        name, equals, text = (part.strip() for part in setting.partition("="))
+        if not equals:
+            raise UsageError(
+                f"a contract setting is KEY=VALUE, not {setting!r}; "
+                f"the keys are {', '.join(_DEFAULTS)}"
+            )
+        *scope, key = name.split(".")
+        value: Any = {"true": True, "false": False}.get(text.lower(), text)
+        if key in ("ops", "dtypes", "ranks"):
+            items = [item.strip() for item in text.split(",")]
+            value = [int(item) if item.isdecimal() else item for item in items]
+        settings += settings_in({key: {tuple(scope): value}})
+    return settings
+
+
+def refuse_idle_settings(
+    contract: Contract, amendments: Iterable[Setting], covered: list[tuple[Op, str]], name: str
+) -> None:
+    """Raise if a setting would do nothing for a target that has the ops and dtypes `covered`."""
+    for key, value, scope in amendments:
+        if key != "dtypes" and not any(scope.covers(*pair) for pair in covered) and covered:
+            raise UsageError(
+                f"the setting {key}={value} is for {scope}, which {name} does not have"
+            )
+    # A library's contract may be used for a few of its ops, so leeway that is idle does no harm.
+    # But a pass would seem to vouch for a promise that nothing had tested.
+    if covered and contract._table["nan"].get(EVERYWHERE) == "ignore":
+        refuse_idle("nan", "ignore", covered, name)
+
+
+def _as_key(scope: Scope) -> Any:
+    parts = tuple(map(str, filter(None, scope)))
+    return parts if len(parts) == 2 else parts[0] if parts else "*"
+
+
+def _by_scope(key: str, given: Any) -> dict[Scope, Any]:
+    if key not in _DEFAULTS:
+        raise unknown("contract key", key, _DEFAULTS)
+    table: dict[Scope, Any] = {}
+    for named, raw in (given if isinstance(given, Mapping) else {"*": given}).items():
+        value = _checked(key, raw)
+        for scope in scopes_of(named):
+            if table.setdefault(scope, value) != value:
+                raise UsageError(f"{key} is set twice for {scope}, to {table[scope]} and {value}")
+            if scope == EVERYWHERE:
+                continue
+            if key == "ops":
+                raise UsageError("the contract key 'ops' cannot be set for one op or dtype")
+            if value != _DEFAULTS[key]:
+                refuse_idle(key, value, scope.pairs(), scope)
+    return table
 
 
 def _checked(key: str, value: Any) -> Any:
@@ -188,6 +245,8 @@ def _checked(key: str, value: Any) -> Any:
     if value is None:
         return None
     items = as_list(value)
+    if key == "ops":
+        return tuple(map(Op, items))
     if key == "dtypes":
         return tuple(map(dtype_name, items))
     if not items or not all(isinstance(rank, int) and 0 <= rank <= 32 for rank in items):

@@ -17,6 +17,9 @@ from .terms import Terms
 
 Test = TypeVar("Test", bound=Callable[..., Any])
 
+PAST_FLOAT16 = (70000,)
+"""More terms than a float16 can count."""
+
 _INF, _NAN = math.inf, math.nan
 
 _FLOAT_ROWS: list[list[float]] = [
@@ -57,7 +60,7 @@ _REPORTED: list[tuple[Shape, Axis, Layout]] = [
     ((2, 16385, 1), (1, 2), PLAIN),
     ((32769, 3), 1, PLAIN),
     ((65536,), None, PLAIN),
-    ((70000,), None, PLAIN),
+    (PAST_FLOAT16, None, PLAIN),
     ((2, 4, 128, 64), None, Layout((65536, 16384, 64, 1))),
     ((33, 256), None, Layout((1, 33))),
 ]

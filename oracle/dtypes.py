@@ -1,6 +1,7 @@
 """Element types, and the floating-point formats that values are rounded to."""
 
 import math
+import sys
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, TypeAlias
@@ -124,11 +125,39 @@ def refuse_oversize(what: str, elements: int, limit: int = MAX_ELEMENTS) -> None
         raise UsageError(f"{what} has {elements:,} elements; the limit is {limit:,}")
 
 
+def is_masked(x: Any) -> bool:
+    return isinstance(x, np.ndarray) and np.any(getattr(x, "mask", False)).item()
+
+
+def native_order(x: Array) -> Array:
+    return x if x.dtype.isnative else x.astype(x.dtype.newbyteorder("="))
+
+
+def to_numpy(x: Any) -> Array:
+    """Any library's array as NumPy's, from any device."""
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(x, torch.Tensor):
+        if x.dtype == torch.bfloat16:  # which torch cannot hand to NumPy
+            return to_numpy(x.detach().view(torch.int16)).view(as_dtype("bfloat16"))
+        return np.asarray(x.numpy(force=True))
+    if hasattr(x, "__dlpack__") and not hasattr(x, "__array__"):
+        return np.from_dlpack(x)
+    try:
+        return np.asarray(x)
+    except Exception:
+        # Arrays in bfloat16 or on a device may refuse NumPy, but still make lists.
+        name = str(getattr(x, "dtype", None)).rpartition(".")[2]
+        if name not in DTYPES or not hasattr(x, "tolist"):
+            raise
+        return np.array(x.tolist(), as_dtype(name)).reshape(tuple(x.shape))
+
+
 def as_array(x: ArrayLike) -> Array:
     """An array of a supported type in native byte order, with its strides kept."""
-    array = np.asarray(x)
-    if array is not x and isinstance(x, np.ndarray) and np.any(getattr(x, "mask", False)):
-        raise UsageError("the input has masked values; fill them with the op's identity")
-    dtype_name(array.dtype)
-    refuse_oversize("the input", array.size)
-    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+    if type(x) is not np.ndarray:
+        if is_masked(x):
+            raise UsageError("the input has masked values; fill them with the op's identity")
+        x = to_numpy(x)
+    dtype_name(x.dtype)
+    refuse_oversize("the input", x.size)
+    return native_order(x)

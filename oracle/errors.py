@@ -14,7 +14,10 @@ def unknown(what: str, given: object, valid: Iterable[str]) -> UsageError:
 
 def summary(error: BaseException) -> str:
     """Someone else's exception on one line of bounded length."""
-    message = " ".join(str(error).split())
+    try:
+        message = " ".join(str(error).split())
+    except Exception:
+        message = "(its message cannot be shown)"
     return f"{type(error).__name__}: {message}".removesuffix(": ")[:400]
 
 

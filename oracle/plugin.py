@@ -9,7 +9,7 @@ from typing import Any
 import pytest
 
 SEED = pytest.StashKey[int]()
-RAN = "reduction-oracle check"  # a keyword that no file or folder puts on a report by chance
+OUTCOMES = pytest.StashKey[list[str]]()  # of an item's checks, as JSON, which xdist can send
 _EFFORTS = ("quick", "default", "thorough")
 
 
@@ -28,13 +28,15 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--oracle-timeout",
         type=float,
         metavar="S",
-        help="seconds after which an isolated call has hung",
+        help="seconds after which a call has hung; implies --oracle-isolate",
     )
     add("--oracle-gradients", action="store_true", default=None, help="also check gradients")
     parser.addini("oracle", "targets to check", type="args")
     parser.addini("oracle_effort", "quick, default or thorough", default="default")
     parser.addini("oracle_isolate", "run targets in a worker process", type="bool", default=False)
-    parser.addini("oracle_timeout", "seconds after which an isolated call has hung", default="60")
+    # Before 9.2, pytest's own TOML table takes a number or a string for an option, but not both.
+    seconds: Any = float | str if pytest.version_tuple >= (9, 2) else "float"
+    parser.addini("oracle_timeout", "seconds after which a call has hung", seconds, default=None)
     parser.addini("oracle_gradients", "also check gradients", type="bool", default=False)
 
 
@@ -42,7 +44,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "oracle: a check of one op and dtype by reduction-oracle")
     seed = getattr(config, "workerinput", {}).get("oracle_seed", config.getoption("oracle_seed"))
     config.stash[SEED] = int.from_bytes(os.urandom(4)) % 10**6 if seed is None else seed
-    config.pluginmanager.register(_Tally())
+    config.pluginmanager.register(_Summary())
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -68,41 +70,55 @@ def pytest_make_collect_report(
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> Generator[None, object, object]:
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     __tracebackhide__ = True
-    if pyfuncitem.get_closest_marker("oracle") is None:
+    if item.get_closest_marker("oracle") is None:
         return (yield)
-    from .pytest_checks import PytestCheck
+    from .pytest_checks import PytestRun, checks_of
 
-    checks = [each for each in pyfuncitem.funcargs.values() if isinstance(each, PytestCheck)]
-    for check in checks:
-        check.attach(pyfuncitem)
-    outcome = yield
-    for check in checks:
+    run = PytestRun(item, item.config.stash[SEED], [])
+    item.stash[OUTCOMES] = run.outcomes
+    for check in checks_of(item):
+        check.attach(run)
+    yield
+    for check in checks_of(item):
         if not check.called:  # a test that forgot to call it must not pass for that
             check()
-    return outcome
 
 
-class _Tally:
-    """Prints the seed if any check ran, and fails a run whose checks were all unsupported."""
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(
+    item: pytest.Item, call: pytest.CallInfo[None]
+) -> Generator[None, Any, Any]:
+    report = yield
+    if call.when == "call" and OUTCOMES in item.stash:
+        report.oracle_outcomes = item.stash[OUTCOMES]
+    return report
+
+
+class _Summary:
+    """Shows the notes and the seed if any check ran, and fails a run that left one unjudged."""
 
     def __init__(self) -> None:
-        self.checks = self.unsupported = 0
+        self._outcomes: list[str] = []
+        self._notes: list[str] = []
+        self._gaps: list[str] = []
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if report.when == "call" and RAN in report.keywords:
-            self.checks += 1
-            self.unsupported += report.skipped and "unsupported: " in str(report.longrepr)
+        self._outcomes += getattr(report, "oracle_outcomes", [])
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if self.checks == self.unsupported > 0 and session.exitstatus == pytest.ExitCode.OK:
+        if self._outcomes and not hasattr(session.config, "workerinput"):
+            from .pytest_summary import summarize
+
+            self._notes, self._gaps = summarize(self._outcomes)
+        if self._gaps and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: Any, config: pytest.Config) -> None:
-        if self.checks == self.unsupported > 0:
-            terminalreporter.line(
-                "oracle: nothing was judged; every check was unsupported", red=True
-            )
-        elif self.checks:
+        for note in self._notes:
+            terminalreporter.line(f"oracle: {note}")
+        for gap in self._gaps:
+            terminalreporter.line(f"oracle: {gap}", red=True)
+        if self._outcomes:
             terminalreporter.line(f"oracle: repeat with --oracle-seed={config.stash[SEED]}")

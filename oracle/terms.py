@@ -18,7 +18,8 @@ class Terms:
     op: Op
     dtype: DType
     result_dtype: str
-    accumulator: str
+    accumulator: str | Format
+    squares: str
     nan: str
     overflow: str
     subnormals: str
@@ -52,6 +53,8 @@ class Terms:
     @cached_property
     def working(self) -> Format:
         """The accumulator's format."""
+        if isinstance(self.accumulator, Format):
+            return self.accumulator
         if self.accumulator in FORMATS:
             return FORMATS[self.accumulator]
         keeps = self.accumulator == "native" or self.element.holds(FLOAT32)

@@ -1,5 +1,8 @@
-"""Numbers, arrays and layouts as a person would say them."""
+"""Numbers, arrays, layouts and commands as a person would say them."""
 
+import shlex
+import subprocess
+import sys
 from typing import Any
 
 import numpy as np
@@ -45,9 +48,12 @@ def array(x: Array, name: str = "x") -> str:
         return head
     if x.size <= 8:
         return f"{head} = {nested(x)}"
+    starting = f"{head}, starting {', '.join(map(element, x.flat[:5]))}"
+    if len(np.unique(bits_of(x.flat[:64]))) > 7:  # no need to sort a large array to see that
+        return starting
     fill, others = commonest(x)
     if len(others) > 6:
-        return f"{head}, starting {', '.join(map(element, x.flat[:5]))}"
+        return starting
     listed = [f"{name}{subscript(i, x.shape)} = {element(x.flat[i])}" for i in others]
     return f"{head}, all {element(fill)}" + (f" except {', '.join(listed)}" if listed else "")
 
@@ -60,3 +66,8 @@ def layout(where: Layout) -> list[str]:
     if where.skew:
         said.append(f"an address {where.skew} past a multiple of the element's size")
     return said if where.writeable else [*said, "a read-only array"]
+
+
+def command_line(*words: str) -> str:
+    """A command, quoted for this system's shell."""
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)

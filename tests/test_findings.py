@@ -53,7 +53,10 @@ def test_an_ignored_nan_comes_with_the_setting_that_allows_it():
     finding = only(findings("max", largest))
     assert str(finding.case) == "float32[4096], all 1.0 except x[0] = nan; axis=None"
     assert finding.looks == "as if NaN is ignored"
-    assert finding.declare == "Contract(nan={'MAX': 'ignore'}), or --contract MAX.nan=ignore"
+    # Smaller inputs keep their NaN, so `nan="ignore"` would fail them.
+    assert finding.declare == (
+        "Contract(nan={'MAX': 'unspecified'}), or --contract MAX.nan=unspecified"
+    )
 
 
 @pytest.mark.parametrize(

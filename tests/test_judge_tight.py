@@ -12,6 +12,7 @@ import oracle
 from oracle import Case, Contract, UndecidedWarning
 from oracle.dtypes import FLOATS, FORMATS, as_dtype, bits_of
 from oracle.judge import Kind, judge, judge_raise
+from oracle.judge.failures import Raised
 
 EXACT, BOUNDED, UNDECIDED = (1, 0, 0, None), (0, 1, 0, None), (0, 0, 1, None)
 MAX32, MAX64 = FORMATS["float32"].largest, FORMATS["float64"].largest
@@ -242,13 +243,13 @@ def test_what_the_contract_leaves_open_is_undecided():
 )
 def test_when_raising_is_right(op, length, empty, may_raise):
     case, terms = Case(op, np.ones(length)), Contract(empty=empty).terms(op, "float64")
-    assert (judge_raise(case, "ValueError", "", terms).failure is None) == may_raise
+    assert (judge_raise(case, Raised("ValueError"), terms).failure is None) == may_raise
 
 
 def test_an_axis_out_of_range_must_raise():
     case = Case("ADD", [1.0], 1, in_range=False)
     terms = Contract(bad_axis="raise").terms("ADD", "float64")
-    assert judge_raise(case, "AxisError", "", terms) == EXACT
+    assert judge_raise(case, Raised("AxisError"), terms) == (0, 0, 0, None)
     assert judge(case, 1.0, terms).failure.kind is Kind.DID_NOT_RAISE
 
 

@@ -331,6 +331,24 @@ def test_graphs_that_cannot_be_evaluated_are_no_pass():
     assert "cannot evaluate" in str(report)
 
 
+@pytest.mark.parametrize("vendor_op", [None, "Relu"])
+@pytest.mark.parametrize("renamed", ["producer_name", "node"])
+def test_a_new_name_is_no_evidence_for_a_pass(vendor_op, renamed):
+    def rewrite(model):
+        model.producer_name = "optimizer"
+        for node in model.graph.node:
+            if renamed == "node" and vendor_op:
+                node.name = f"new_{node.output[0]}"
+            if node.op_type == vendor_op:
+                model.opset_import.append(helper.make_opsetid("vendor", 1))
+                node.op_type, node.domain = "Fast", "vendor"
+        return model
+
+    report = check(rewrite)
+    assert (report.ok, report.findings) == (False, [])
+    assert ("cannot evaluate" if vendor_op else "the pass changed no graph") in str(report)
+
+
 def test_a_seed_pins_the_graphs():
     first, again, other = (list(graphs("int32", seed, "quick")) for seed in (1, 1, 2))
     assert first == again != other
@@ -342,7 +360,7 @@ def test_noise_is_kept_out(capfd):
         os.write(1, b"native")
         os.write(2, b"native")
         warnings.warn("careful", stacklevel=1)
-        return model
+        return onnx.shape_inference.infer_shapes(model)
 
     with warnings.catch_warnings():
         warnings.simplefilter("error")

@@ -41,10 +41,10 @@ def files_of(folder):
     return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
-def refusing(when):
+def refusing(when, error=NotImplementedError):
     def kernel(case, x):
         if when(case):
-            raise ValueError("not\n  here")
+            raise error("not\n  here")
         return reader.reduce(case, x)
 
     return kernel
@@ -159,6 +159,46 @@ def test_a_refused_dtype_is_unsupported_unless_promised():
     assert not verify(folder, dtypes="int8").ok
     (finding,) = verify(folder, settings=["dtypes=int8,uint8"]).findings
     assert (finding.dtype, finding.kind) == ("int8", "raised")
+
+
+@pytest.mark.parametrize(
+    ("when", "setting"),
+    [
+        (lambda case: case["op"] == "MAX", "ops=ADD"),
+        (lambda case: (case["op"], case["dtype"]) == ("MAX", "int8"), "MAX.dtypes=uint8"),
+    ],
+)
+def test_an_error_on_every_case_is_no_refusal(when, setting):
+    folder = answered(refusing(when, ValueError), ["sum", "max"], ["int8", "uint8"])
+    findings = verify(folder).findings
+    assert {(each.op, each.kind, each.declare) for each in findings} == {
+        ("MAX", "raised", f"--contract {setting}")
+    }
+    assert verify(folder, settings=[setting]).ok
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_refusal_written_on_windows(encoding):
+    folder = answered(refusing(lambda case: case["op"] == "MAX"), ["sum", "max"])
+    for path in folder.glob("outputs/*.txt"):
+        path.write_text("Unsupported: not here\r\n", encoding)
+    assert verify(folder)["max", "float32"].unsupported == "not here"
+
+
+def test_an_op_that_was_never_exported_is_not_verified():
+    done = cli("verify", answered(), "--op", "sum", "--op", "prod")
+    assert done.returncode == 2 and "nothing was judged for MUL" in done.stderr
+    with pytest.raises(UsageError, match="nothing to export for MEAN"):
+        exported(["sum", "mean"], "int8", "other")
+
+
+def test_verify_gives_the_hints_that_check_gives():
+    def saturating(case, x):
+        exact = np.sum(x.astype(object), tuple(case["axes"]), keepdims=case["keepdims"])
+        return np.asarray(np.clip(np.asarray(exact, object), -(2**63), 2**63 - 1), np.int64)
+
+    (finding,) = verify(answered(saturating, "sum", "int64")).findings
+    assert finding.declare == "--contract ADD.overflow=unspecified"
 
 
 def test_the_manifest_keeps_the_contract():

@@ -1,11 +1,14 @@
 """The quick cut of the zoo: one seed. `python -m tests.benchmarks zoo` runs twenty."""
 
+from functools import partial
+
+import numpy as np
 import pytest
 
 import oracle
 
 from .support import error_of
-from .zoo import CORRECT, FAULTY
+from .zoo import CORRECT, FAULTY, kit
 
 SEED = 7
 
@@ -40,6 +43,9 @@ def test_a_fault_is_caught_and_its_reproducer_fails_as_it_says(specimen):
         assert error.args[0] == finding.actual
     if finding.kind == "value" and not any("luck" in n or "earlier" in n for n in finding.needs):
         assert error.args[0] == pytest.approx(finding.actual.item(), rel=0, abs=0, nan_ok=True)
+    if not specimen.contract:
+        with np.errstate(all="ignore"):  # and it passes once the fault is mended
+            exec(finding.reproducer, {"target": {specimen.op: partial(kit.right, specimen.op)}})
 
 
 @pytest.mark.parametrize("specimen", CORRECT, ids=lambda specimen: specimen.name)

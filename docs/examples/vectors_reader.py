@@ -36,7 +36,7 @@ def write_output(path: Path, y: np.ndarray) -> None:
 
 
 def reduce(case: dict, x: np.ndarray) -> np.ndarray:
-    """The kernel under test. A `ValueError` turns the case down."""
+    """The kernel under test."""
     functions = {
         "ADD": np.sum,
         "SQUARE_ADD": lambda x, **where: np.sum(x * x, **where),
@@ -48,7 +48,7 @@ def reduce(case: dict, x: np.ndarray) -> np.ndarray:
         "MEAN": lambda x, **where: np.sum(x, **where) / np.sum(np.ones_like(x), **where),
     }
     if case["op"] not in functions:
-        raise ValueError("this op is not implemented")
+        raise NotImplementedError("this op is not implemented")
     result = case["output_dtype"]
     if result != "bool":
         x = x.astype("float64" if "float" in result else result)
@@ -69,6 +69,8 @@ def answer(folder: Path, kernel=reduce) -> None:
     for case in manifest["cases"]:
         try:
             y = kernel(case, read_input(folder, case))
+        except NotImplementedError as error:  # this word tells a refusal from an error
+            (folder / case["error"]).write_text(f"unsupported: {error}")
         except ValueError as error:
             (folder / case["error"]).write_text(str(error))
         else:

@@ -7,7 +7,7 @@ import numpy as np
 from ..case import Case
 from ..contract import pairs
 from ..dtypes import Array, DType, as_dtype, format_of, is_float
-from ..judge import NotAnArrayError, as_output
+from ..judge import NotAnArray, as_output, judge
 from ..ops import TRAITS, Op
 from ..terms import Terms
 from .protocol import Adapter
@@ -64,25 +64,31 @@ class Chain:
             moved = moved.copy()
         case = Case(op, moved, at, terms.keepdims)
         returned = self._inner.adapter.reduce(case)
-        try:
-            result = as_output(returned, terms.result)
-        except NotAnArrayError:
-            raise _MisshapenError(returned) from None
-        if result.shape != case.output_shape:
+        result = as_output(returned, terms.result, case.output_shape)
+        if isinstance(result, NotAnArray) or result.shape != case.output_shape:
             raise _MisshapenError(result)
         return np.moveaxis(result if case.keepdims else np.expand_dims(result, at), at, axis)
 
     def _can(self, op: Op, dtype: DType) -> bool:
         if (op, dtype) not in self._takes:
-            contract = self._inner.contract
-            self._takes[op, dtype] = bool(pairs(contract, op, dtype, self.ops))
-            rank = max(contract.terms(op, dtype).ranks or [2])
-            try:
-                if self._takes[op, dtype]:
-                    self._step(op, np.ones((2,) * rank, dtype), rank - 1)
-            except Exception:
-                self._takes[op, dtype] = False
+            self._takes[op, dtype] = self._try(op, dtype)
         return self._takes[op, dtype]
+
+    def _try(self, op: Op, dtype: DType) -> bool:
+        """Whether the back end has this op and dtype. A wrong answer to that is a fault too."""
+        if not pairs(self._inner.contract, op, dtype, self.ops):
+            return False
+        terms = self._inner.contract.terms(op, dtype)
+        rank = min((rank for rank in terms.ranks or [2] if rank > 1), default=1)
+        x = np.ones((1,) * (rank - 1) + (2,), dtype)
+        try:
+            result = self._step(op, x, rank - 1)
+        except (NotImplementedError, TypeError, ValueError):
+            return False
+        case = Case(op, x, -1, keepdims=True)
+        if failure := judge(case, result, terms).failure:
+            raise AssertionError(f"{op} of {case} gave {failure.got}, not {failure.want}")
+        return True
 
 
 def _carried(terms: Terms) -> DType:

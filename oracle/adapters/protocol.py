@@ -18,6 +18,7 @@ class Adapter(Protocol):
     - `ops`, the ops it has, where that is not all of them;
     - `known`, a list of `Known` entries;
     - `compiles_per_shape = True`, to get few shapes with many values each;
+    - `on_accelerator = True`, to get one worker process by default;
     - `source(case)`, the `Source` of the same call, or None.
     """
 
@@ -34,3 +35,6 @@ class Source(NamedTuple):
 
     setup: tuple[str, ...]
     call: str
+
+    def attribute(self, name: str) -> "Source":
+        return Source(self.setup, f"{self.call}.{name}")

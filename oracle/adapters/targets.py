@@ -3,19 +3,27 @@
 import importlib
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from inspect import ismodule
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..case import Case
-from ..contract import Contract, as_list
+from ..contract import (
+    Contract,
+    as_list,
+    pairs,
+    parse_settings,
+    refuse_idle_settings,
+    settings_in,
+)
 from ..errors import UsageError, summary
 from ..ops import Op
-from . import loading
+from . import loading, search_path
 from .array_api import ArrayApiAdapter, is_namespace
-from .functions import FunctionAdapter, in_mapping, in_namespace
+from .functions import Function, FunctionAdapter, in_mapping, in_namespace
 from .protocol import Adapter, Source
 
 BUILT_IN = {
@@ -38,9 +46,37 @@ class Target:
     name: str
     spec: str | None  # how the command line names it
     adapter: Adapter
-    contract: Contract
+    declared: Contract
     known: tuple[Any, ...]
     reference: Source  # how a script gets hold of the adapter
+    folder: Path | None  # where the modules that it imports are looked for first
+    on_accelerator: bool
+
+    @cached_property
+    def contract(self) -> Contract:
+        """The declared contract, without the calls that the target's functions cannot take."""
+        if isinstance(self.adapter, FunctionAdapter):
+            return self.adapter.narrow(self.declared)
+        return self.declared
+
+    def function(self, op: Op) -> Function | None:
+        if isinstance(self.adapter, FunctionAdapter):
+            return self.adapter.functions.get(op)
+        return None
+
+    def function_names(self, op: Op) -> list[str]:
+        """Which functions to check, where a module has several for one op."""
+        function = self.function(op)
+        return [each.name for each in function.namesakes] if function else []
+
+    def ready_for(self, op: Op, function_name: str) -> "Target":
+        """The target to call for one check."""
+        if self.folder is not None and self.folder.is_dir():
+            search_path.prefer(self.folder)
+        if not function_name:
+            return self
+        assert isinstance(self.adapter, FunctionAdapter)
+        return replace(self, adapter=self.adapter.calling(op, function_name))
 
     @property
     def ops(self) -> Iterable[Op]:
@@ -68,45 +104,59 @@ def resolve(
     *,
     settings: Iterable[str] = (),
     ops: Any = None,
+    cwd: Path | None = None,
 ) -> Target:
     """A `Contract` replaces the target's own; a mapping of its fields, or `settings`, amend it.
 
-    `ops` says what a lone function computes, where its name does not.
+    `ops` says what a lone function computes, where its name does not. `cwd` is the current folder
+    from before any target could change it.
     """
     target = os.fspath(target) if isinstance(target, os.PathLike) else target
-    spec, module, thing, reference = _locate(target)
+    spec, module, thing, reference, folder = _locate(target, cwd or Path.cwd())
     name = _name(spec, thing)
     if isinstance(thing, ModuleType) and not ismodule(inner := getattr(thing, "adapter", thing)):
-        thing, reference = inner, reference._replace(call=f"{reference.call}.adapter")
+        thing, reference = inner, reference.attribute("adapter")
     if isinstance(thing, type) and hasattr(thing, "reduce"):
         thing, reference = _instance(thing), reference._replace(call=f"{reference.call}()")
     adapter = _adapt(thing, name, reference, ops)
 
     # An adapter's own word comes first, and a module's stands for the functions in it.
     owners = [thing, module, adapter]
-    declared = next(_declared(owners, "contract"), None)
-    final = Contract().overlaid(declared).overlaid(contract).with_settings(settings)
-    if isinstance(adapter, FunctionAdapter):
-        final = adapter.narrow(final)
-        if next(_declared(owners, "compiles_per_shape"), False):
-            adapter.compiles_per_shape = True
+    if isinstance(thing, FunctionAdapter) and thing.contract == Contract():
+        owners.remove(thing)  # it was given no contract
+    own = next(_declared(owners, "contract"), None)
+    amendments = parse_settings(settings)
+    declared = Contract().overlaid(own).overlaid(contract).amended(amendments)
+    if isinstance(adapter, FunctionAdapter) and any(_declared(owners, "compiles_per_shape")):
+        adapter.compiles_per_shape = True
     entries = (*as_list(next(_declared(owners, "known"), ())), *as_list(known))
-    return Target(name, spec, adapter, final, entries, reference)
+    on_accelerator = any(_declared(owners, "on_accelerator"))
+    resolved = Target(name, spec, adapter, declared, entries, reference, folder, on_accelerator)
+    covered = pairs(resolved.contract, among=resolved.ops)
+    refuse_idle_settings(declared, [*settings_in(contract), *amendments], covered, name)
+    return resolved
 
 
-def _locate(target: Any) -> tuple[str | None, ModuleType | None, Any, Source]:
-    """The target's spelling, the module it was named in, itself, and a script's way to it."""
+class _Located(NamedTuple):
+    spec: str | None
+    module: ModuleType | None  # in which the target was named
+    thing: Any
+    reference: Source
+    folder: Path | None = None
+
+
+def _locate(target: Any, cwd: Path) -> _Located:
     if isinstance(target, ModuleType) and target.__name__ in (*BUILT_IN, *_ALIASES):
         target = target.__name__
     if isinstance(target, ModuleType):
         if target.__spec__ is None:
-            return None, target, target, loading.UNNAMED
-        return target.__name__, target, target, loading.reference_to(target.__name__)
+            return _Located(None, target, target, loading.UNNAMED)
+        return _Located(target.__name__, target, target, loading.reference_to(target))
     if not isinstance(target, str):
-        return None, None, target, loading.UNNAMED
+        return _Located(None, None, target, loading.UNNAMED)
     target = _ALIASES.get(target, target)
     if target not in BUILT_IN:
-        return target, *loading.load(target)
+        return _Located(target, *loading.load(target, cwd))
     home, extra = BUILT_IN[target]
     try:
         module = importlib.import_module(f".{home}", __package__)
@@ -115,7 +165,7 @@ def _locate(target: Any) -> tuple[str | None, ModuleType | None, Any, Source]:
             f"the target {target} needs a library that is missing ({summary(error)}); "
             f"install reduction-oracle with its extra [{extra}]"
         ) from None
-    return target, None, module, loading.reference_to(module.__name__)
+    return _Located(target, None, module, loading.reference_to(module))
 
 
 def _name(spec: str | None, thing: Any) -> str:

@@ -2,7 +2,6 @@
 
 import argparse
 import math
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
@@ -24,10 +23,6 @@ def _positive(kind: Callable[[str], float]) -> Callable[[str], float]:
         return kind(text)
 
     return positive_number
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 _OPTIONS: dict[str, dict[str, Any]] = {
@@ -59,9 +54,8 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--gradients": {"action": "store_true", "help": "also check the adapter's gradient method"},
     "--jobs": {
         "type": _positive(int),
-        "default": _cores(),
         "metavar": "N",
-        "help": "worker processes (default: the cores)",
+        "help": "worker processes (default: the cores, or 1 for a target on an accelerator)",
     },
     "--timeout": {
         "type": _positive(float),

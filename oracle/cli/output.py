@@ -3,16 +3,19 @@
 import json
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from ..casefile import write_atomically
 from ..errors import UsageError
-from ..report import Report, terminal
+from ..report import Report, Standing, terminal
 
 
-def refuse_unwritable(path: Path | None) -> None:
-    """Find out before the run, and leave an earlier report as it is."""
+def writable(path: Path | None) -> Path | None:
+    """The path in full, which a target cannot move. An earlier report is left as it is."""
     if path is None:
-        return
+        return None
     existed = os.path.lexists(path)
     try:
         path.open("a").close()
@@ -20,17 +23,44 @@ def refuse_unwritable(path: Path | None) -> None:
         raise UsageError(f"cannot write {path}: {error.strerror}") from None
     if not existed:
         path.unlink()
+    return path.absolute()
+
+
+@contextmanager
+def shown_if_cut_short(report: Report, json_path: Path | None) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        report.finished = False
+        if report.results or isinstance(error, KeyboardInterrupt):
+            _publish(report, json_path)
+        raise
 
 
 def conclude(report: Report, json_path: Path | None) -> int:
     """Write and show the report, and return the exit status."""
-    if json_path is not None:
-        json_path.write_text(json.dumps(report.to_json(), indent=2) + "\n")
-    terminal.show(report)
-    if not report.finished:
-        return 130
-    if not report.judged:
-        reasons = [result.unsupported for result in report.results if result.unsupported]
+    _publish(report, json_path)
+    standing, reason = report.conclusion
+    if standing is Standing.INCOMPLETE:
+        raise UsageError(reason)
+    return 0 if standing is Standing.PASSED else 1
+
+
+def _publish(report: Report, json_path: Path | None) -> None:
+    """A failure to write one form of the report does not cost the other."""
+    try:
+        if json_path is not None:
+            _write(json_path, json.dumps(report.to_json(), indent=2) + "\n")
+    finally:
+        terminal.show(report)
         sys.stdout.flush()
-        raise UsageError("nothing was judged" + "".join(f": {reason}" for reason in reasons[:1]))
-    return 0 if report.ok else 1
+
+
+def _write(path: Path, text: str) -> None:
+    try:
+        if path.is_symlink() or (path.exists() and not path.is_file()):  # such as /dev/stdout
+            path.write_text(text, "utf-8")
+        else:
+            write_atomically(path, text.encode())
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}") from None

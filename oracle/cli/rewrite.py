@@ -5,17 +5,15 @@ from argparse import Namespace
 from ..report import Report
 from ..rewrites import run
 from ..search import Options, choose_seed
-from .output import conclude, refuse_unwritable
+from .output import conclude, shown_if_cut_short, writable
 
 
 def rewrite(a: Namespace) -> int:
-    refuse_unwritable(a.json)
+    json_path = writable(a.json)
     options = Options(choose_seed(a.seed), a.effort, True, a.fail_fast, a.store)
     report = Report(a.target, options.seed)
-    try:
+    with shown_if_cut_short(report, json_path):
         run(a.target, options, report)
-    except KeyboardInterrupt:
-        report.finished = False
     graphs, changed = (sum(vars(each)[n] for each in report.results) for n in ("graphs", "changed"))
     print(f"the pass changed {changed:,} of {graphs:,} graphs\n")
-    return conclude(report, a.json)
+    return conclude(report, json_path)

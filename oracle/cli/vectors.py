@@ -1,12 +1,14 @@
 """The commands `export` and `verify`."""
 
-import shlex
 from argparse import Namespace
 
 from .. import vectors
 from ..errors import printable
+from ..report import Report
 from ..vectors.exporting import CONTIGUOUS
-from .output import conclude, refuse_unwritable
+from ..vectors.verifying import verify_into
+from ..wording import command_line
+from .output import conclude, shown_if_cut_short, writable
 
 
 def export(a: Namespace) -> int:
@@ -25,13 +27,14 @@ def export(a: Namespace) -> int:
             f"effort default finds more faults but would pass the limit of {a.limit:g} GB; "
             "to get it, choose fewer cases with --op and --dtype, or raise --limit"
         )
-    verify = shlex.join(["python", "-m", "oracle", "verify", str(a.folder)])
+    verify = command_line("python", "-m", "oracle", "verify", str(a.folder))
     lines.append(f"have your program answer each case in manifest.json, then run: {verify}")
     print(printable("\n".join(lines)))
     return 0
 
 
 def verify(a: Namespace) -> int:
-    refuse_unwritable(a.json)
-    report = vectors.verify(a.folder, ops=a.ops, dtypes=a.dtypes, settings=a.settings)
-    return conclude(report, a.json)
+    json_path, report = writable(a.json), Report(str(a.folder))
+    with shown_if_cut_short(report, json_path):
+        verify_into(report, a.folder, a.ops, a.dtypes, a.settings)
+    return conclude(report, json_path)

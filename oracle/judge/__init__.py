@@ -1,18 +1,21 @@
 """Whether an output is right: a pure function of the case, the output and the contract."""
 
 from .accepted import Want
+from .failures import FATAL, Failure, Kind
 from .gradients import Shares
-from .outputs import NotAnArrayError, as_output
-from .verdict import Failure, Kind, Verdict, judge, judge_raise
+from .outputs import NotAnArray, as_output
+from .verdict import Verdict, expected_form, judge, judge_raise
 
 __all__ = [
+    "FATAL",
     "Failure",
     "Kind",
-    "NotAnArrayError",
+    "NotAnArray",
     "Shares",
     "Verdict",
     "Want",
     "as_output",
+    "expected_form",
     "judge",
     "judge_raise",
 ]

@@ -1,60 +1,60 @@
 """Making an array of whatever an implementation returned."""
 
 import warnings
-from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..dtypes import DTYPES, Array, DType, as_dtype, is_float, limits
-from ..errors import summary
+from ..axes import Shape
+from ..dtypes import Array, DType, is_float, is_masked, limits, native_order, to_numpy
+
+_ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__dlpack__")
 
 
-class NotAnArrayError(Exception):
-    """The message says what was returned instead."""
+class NotAnArray(NamedTuple):
+    """Stands for a result that is no array of numbers."""
+
+    description: str
 
 
-def as_output(returned: Any, expected: DType) -> Array:
-    """An array with the dtype it came with. Python numbers have none, and get the expected one."""
-    if type(returned) in (np.ndarray, expected.type) and returned.dtype == expected:
+def as_output(returned: Any, dtype: DType, shape: Shape) -> Array | NotAnArray:
+    """An array with the dtype it came with. Python numbers have none, and get the expected one.
+
+    A lazy result is computed here, so any error that this raises is the implementation's.
+    """
+    if type(returned) in (np.ndarray, dtype.type) and returned.dtype == dtype:
         return np.asarray(returned)
+    if isinstance(returned, NotAnArray):
+        return returned
     if returned is None:
-        raise NotAnArrayError("None")
-    what = f"a {type(returned).__name__}"
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            if hasattr(returned, "__array__") or hasattr(returned, "__array_interface__"):
-                array = _from_foreign(np.asarray, returned)
-            elif hasattr(returned, "__dlpack__"):
-                array = _from_foreign(np.from_dlpack, returned)
-            else:
-                return _from_python(np.array(returned, dtype=object), expected)
-    except Exception as error:
-        raise NotAnArrayError(f"{what} that is no array of numbers ({summary(error)})") from None
-    if isinstance(returned, np.ndarray) and np.any(getattr(returned, "mask", False)):
-        raise NotAnArrayError("masked values")
-    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+        return NotAnArray("None")
+    if is_masked(returned):
+        return NotAnArray("masked values")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        if any(hasattr(returned, name) for name in _ARRAY_PROTOCOLS):
+            array = to_numpy(returned)
+            return native_order(array) if array.shape == shape else array
+        return _from_python(returned, dtype, shape)
 
 
-def _from_foreign(convert: Callable[[Any], Array], returned: Any) -> Array:
-    try:
-        return convert(returned)
-    except Exception:
-        # Tensors in bfloat16, on a device or with a gradient refuse NumPy, but still make lists.
-        name = str(getattr(returned, "dtype", None)).rpartition(".")[2]
-        if name not in DTYPES or not hasattr(returned, "tolist"):
-            raise
-        return np.array(returned.tolist(), as_dtype(name)).reshape(tuple(returned.shape))
-
-
-def _from_python(items: Array, expected: DType) -> Array:
-    numbers = [item.item() if hasattr(item, "item") else item for item in items.flat]
+def _from_python(returned: Any, dtype: DType, shape: Shape) -> Array | NotAnArray:
+    items = np.array(returned, dtype=object)
+    # A list cannot show the lengths of the axes after an empty one.
+    if not items.size and items.shape == shape[: items.ndim]:
+        return np.empty(shape, dtype)
+    numbers = [item.item() if getattr(item, "shape", None) == () else item for item in items.flat]
     for each in numbers:
         if not isinstance(each, int | float):
-            raise TypeError(f"it holds a {type(each).__name__}")
-    if is_float(expected):
-        return items.astype(np.float64).astype(expected)
-    least, greatest = limits(expected)
-    fits = all(least <= each <= greatest and each == int(each) for each in numbers)
-    return np.array(numbers, expected if fits else None).reshape(items.shape)
+            held = type(each).__name__
+            return NotAnArray(
+                f"a {type(returned).__name__} that is no array of numbers (it holds a {held})"
+            )
+    if is_float(dtype):
+        return items.astype(np.float64).astype(dtype)
+    least, greatest = limits(dtype)
+    if all(least <= each <= greatest and each == int(each) for each in numbers):
+        return np.array(numbers, dtype).reshape(items.shape)
+    # Beside a larger integer, NumPy would turn the others into floats.
+    whole = all(isinstance(each, int) for each in numbers)
+    return np.array(numbers, object if whole else None).reshape(items.shape)

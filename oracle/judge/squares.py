@@ -21,6 +21,8 @@ def square_add(rows: Array, terms: Terms, depth: int) -> Accepted:
     rounds = off_grid(rows, np.ldexp(1.0, np.frexp(grid)[1] // 2))
     if not terms.floating:
         rounds |= value >= 2.0**106  # reading such integers may have rounded them already
+    if terms.squares == "scaled":
+        rounds = m > 0
     calm = np.maximum.reduce(value) < working.largest / (2 + 4 * rows.shape[1] * working.unit)
     if calm and not np.count_nonzero(rounds):
         return Accepted(value)
@@ -35,6 +37,8 @@ def square_add(rows: Array, terms: Terms, depth: int) -> Accepted:
     radius = m * lost_below(terms)
     a = Accepted(value, radius=radius, sign=np.ones(len(rows)))
     a.relative = m * u
+    if terms.squares == "scaled":  # a new scale rounds a ratio, its square and a product
+        a.relative = np.expm1(np.minimum((5 * m + 2 * (m > 0)) * u, 700))
     if terms.narrowing:  # a factor of (1 + u) ** 2 on each square
         a.relative += (2 + u) * u * (1 + a.relative) * (m > 0)
     known = value if calm else np.where(finite, value, 0)

@@ -1,5 +1,6 @@
 """ADD and MEAN on floats."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -53,10 +54,22 @@ def _bound_mean(n: int, depth: int, s: _Sum, terms: Terms) -> Accepted:
     if s.estimate.residual is not None:
         a.residual = s.estimate.residual / n
         a.doubt += OWN_UNIT * abs(a.residual)
-    a.radius = (s.m + (2 * depth + terms.narrowing)) * u * mass
-    a.radius += (s.m + depth) * live * lost_below(terms)
+    roundings = np.minimum(s.m + _roundings_on_zeros(n, terms), n)
+    a.radius = (roundings + (2 * depth + terms.narrowing)) * u * mass
+    a.radius += (roundings + depth) * live * lost_below(terms)
     a.undecided = vague(a.radius, np.maximum(size, mass / s.m), terms)
     return a
+
+
+def _roundings_on_zeros(n: int, terms: Terms) -> float:
+    """What the zeros of a row cost a running mean, which rounds on them too.
+
+    Their errors add up as a random walk until a step is only a few units in the last place, and
+    from there in one direction. Truncation goes in one direction from the start.
+    """
+    if terms.working.truncates:
+        return n
+    return 8 * math.sqrt(n) + n * n * terms.working.unit
 
 
 def _sizes(tile: Array) -> Measures:

@@ -1,52 +1,26 @@
 """The judgement of one call: shape, then dtype, then each value."""
 
-import enum
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..axes import from_rows, to_rows
+from ..axes import Shape, from_rows, to_rows
 from ..case import Case
-from ..dtypes import Array
+from ..dtypes import Array, DType
+from ..errors import summary
 from ..ops import TRAITS
 from ..reference import Between, enclose, enclose_gradient
 from ..terms import Terms
 from .accepted import Accepted, first_misfit
+from .failures import DidNotRaise, Failure, Raised, WrongDType, WrongShape, WrongValue
 from .gradients import accepted_gradient, unfair
-from .outputs import NotAnArrayError, as_output
+from .outputs import NotAnArray, as_output
 from .rules import accepted_for
 
 _OUTPUTS_AT_ONCE = 1 << 14
-
-
-class Kind(enum.StrEnum):
-    """The ways in which a call goes wrong."""
-
-    VALUE = "value"
-    SHAPE = "shape"
-    DTYPE = "dtype"
-    RAISED = "raised"
-    DID_NOT_RAISE = "did not raise"
-    CRASHED = "crashed"
-    TIMED_OUT = "timed out"
-    INPUT_CHANGED = "input changed"
-    RESULT_CHANGED = "result changed"
-    INVALID = "invalid graph"  # what a graph rewrite returned
-    MISSING_OUTPUT = "missing output"
-    UNREADABLE_OUTPUT = "unreadable output"
-
-
-@dataclass(frozen=True)
-class Failure:
-    """What came out and what should have. `index` is the flat position of a wrong value."""
-
-    kind: Kind
-    got: Any
-    want: Any
-    index: int | None = None
-    frames: str = ""  # the target's own traceback
+_TERMS_AT_ONCE = 1 << 16
 
 
 class Verdict(NamedTuple):
@@ -58,8 +32,11 @@ class Verdict(NamedTuple):
     failure: Failure | None = None
 
 
-def _failed(kind: Kind, got: Any, want: Any, index: int | None = None) -> Verdict:
-    return Verdict(failure=Failure(kind, got, want, index))
+def expected_form(case: Case, terms: Terms) -> tuple[DType, Shape]:
+    """The dtype and the shape of a right result."""
+    if case.upstream is None:
+        return terms.result, case.output_shape
+    return terms.dtype, case.x.shape
 
 
 def _has_no_value(case: Case) -> bool:
@@ -67,41 +44,85 @@ def _has_no_value(case: Case) -> bool:
     return not case.x.size and not case.length and not TRAITS[case.op].defined_when_empty
 
 
-def judge_raise(case: Case, error: str, frames: str, terms: Terms) -> Verdict:
+@np.errstate(all="ignore")
+def judge_raise(case: Case, raised: Raised, terms: Terms) -> Verdict:
     """The verdict on a call that raised."""
     lenient = terms.empty != "identity" and TRAITS[case.op].family == "order"
     if not case.in_range or (_has_no_value(case) and (lenient or terms.empty == "unspecified")):
-        return Verdict(exact=1)
-    return Verdict(failure=Failure(Kind.RAISED, error, "a result", frames=frames))
+        return Verdict()
+    if _may_overflow(case, terms) is not None:
+        return Verdict(undecided=case.outputs)
+    return Verdict(failure=raised)
 
 
 @np.errstate(all="ignore")
 def judge(case: Case, returned: Any, terms: Terms, confirm: bool = True) -> Verdict:
     """The verdict on what a call returned. With `confirm`, the loops vouch for a wrong value."""
     if not case.in_range:
-        return _failed(Kind.DID_NOT_RAISE, "a result", "an error: the axis is out of range")
+        return Verdict(failure=DidNotRaise("a result", "an error: the axis is out of range"))
     must_raise = terms.empty == "raise" and TRAITS[case.op].family == "order"
     if must_raise and _has_no_value(case) and case.outputs:
-        return _failed(Kind.DID_NOT_RAISE, "a result", "an error: there is nothing to reduce")
-    forward = case.upstream is None
-    shape, dtype = (case.output_shape, terms.result) if forward else (case.x.shape, terms.dtype)
+        return Verdict(failure=DidNotRaise("a result", "an error: there is nothing to reduce"))
+    dtype, shape = expected_form(case, terms)
     try:
-        got = as_output(returned, dtype)
-    except NotAnArrayError as error:
-        return _failed(Kind.DTYPE, str(error), dtype)
+        got = as_output(returned, dtype, shape)
+    except Exception as error:  # a runner converts as part of the call, so this is a user's value
+        got = NotAnArray(f"a {type(returned).__name__} that cannot be converted ({summary(error)})")
+    if isinstance(got, NotAnArray):
+        if terms.empty == "unspecified" and not case.x.size:
+            return Verdict(undecided=case.outputs)
+        return Verdict(failure=WrongDType(got.description, dtype))
     if got.shape != shape:
-        return _failed(Kind.SHAPE, got.shape, shape)
+        return Verdict(failure=WrongShape(got.shape, shape))
     if got.dtype != dtype:
-        return _failed(Kind.DTYPE, got.dtype, dtype)
+        narrowed = _narrowed(case, got, terms)
+        if narrowed is None:
+            return Verdict(failure=WrongDType(got.dtype, dtype))
+        got = narrowed
     if not got.size:
         return Verdict()
     if got.dtype.kind == "b":
         got = got.view(np.uint8) != 0  # any nonzero byte is true, but would not compare equal
-    return (_judge_values if forward else _judge_gradient)(case, got, terms, confirm)
+    return (_judge_values if case.upstream is None else _judge_gradient)(case, got, terms, confirm)
+
+
+def _may_overflow(case: Case, terms: Terms) -> Array | None:
+    """Which integer outputs the contract leaves open because they may overflow, if any."""
+    if terms.overflow != "unspecified" or terms.result.kind not in "iu" or not case.x.size:
+        return None
+    left_open = accepted_for(case.rows(), terms, len(case.axes)).anything
+    return left_open if left_open is not None and left_open.any() else None
+
+
+def _narrowed(case: Case, got: Array, terms: Terms) -> Array | None:
+    """A result that was widened to escape an overflow, in the type that it would have had."""
+    left_open = _may_overflow(case, terms)
+    if left_open is None or got.dtype.kind not in "iufO":
+        return None
+    try:
+        return np.array(np.where(left_open, 0, got.ravel()).tolist(), terms.result)
+    except (OverflowError, TypeError, ValueError):
+        return None
+
+
+class _Row:
+    """A row's terms as Python numbers, made a block at a time so that memory stays bounded."""
+
+    def __init__(self, terms: Array) -> None:
+        self._terms = terms
+
+    def __len__(self) -> int:
+        return len(self._terms)
+
+    def __iter__(self) -> Iterator[Any]:
+        for start in range(0, len(self._terms), _TERMS_AT_ONCE):
+            yield from self._terms[start : start + _TERMS_AT_ONCE].tolist()
 
 
 def _true_value(rows: Array, terms: Terms, i: int) -> Between:
-    return enclose(terms.op, rows[i].tolist(), terms.dtype, terms.result)
+    # The accepted set of a long row is far wider than a float's own rounding.
+    bits = 128 if rows.shape[1] < _TERMS_AT_ONCE else 53
+    return enclose(terms.op, _Row(rows[i]), terms.dtype, terms.result, bits)
 
 
 def _judge_values(case: Case, got: Array, terms: Terms, confirm: bool) -> Verdict:
@@ -113,7 +134,7 @@ def _judge_values(case: Case, got: Array, terms: Terms, confirm: bool) -> Verdic
         truth = partial(_true_value, rows if accepted.rows is None else accepted.rows, terms)
         if misfit := first_misfit(part, accepted, truth, confirm):
             i, want = misfit
-            return _failed(Kind.VALUE, part[i], want, top + i)
+            return Verdict(failure=WrongValue(part[i], want, top + i))
         counts = accepted.tally()
         loose, undecided = loose + counts[0], undecided + counts[1]
     return Verdict(len(got) - loose, loose - undecided, undecided)
@@ -137,8 +158,8 @@ def _judge_gradient(case: Case, got: Array, terms: Terms, confirm: bool) -> Verd
 
     if misfit := first_misfit(got.ravel(), accepted, truth, confirm):
         i, want = misfit
-        return _failed(Kind.VALUE, got.flat[i], want, position(i))
+        return Verdict(failure=WrongValue(got.flat[i], want, position(i)))
     if shares := unfair(got, upstream, accepted, terms, len(case.axes)):
-        return _failed(Kind.VALUE, *shares)
+        return Verdict(failure=WrongValue(*shares))
     loose, undecided = accepted.tally()
     return Verdict(got.size - loose, loose - undecided, undecided)

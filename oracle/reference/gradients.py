@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from fractions import Fraction
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,10 +14,11 @@ from ..case import Case
 from ..dtypes import Array, as_array, is_float
 from ..errors import UsageError
 from ..ops import Op, OpLike
-from .folds import Between, Exact, Terms, around, context, maximum, minimum, multiply
+from .folds import Between, Exact, around, context, maximum, minimum, multiply
 from .loops import slices
 from .rounding import settle
 
+Terms = list[Any]
 Slope = Callable[[int], Between]
 """Bounds on the derivative of one output with respect to the term at a position."""
 

@@ -1,6 +1,7 @@
 """Results as a Python object, as text and as JSON."""
 
-from .report import Report
+from .conclusion import Standing, conclude
+from .report import Report, gathering
 from .text import describe
 
-__all__ = ["Report", "describe"]
+__all__ = ["Report", "Standing", "conclude", "describe", "gathering"]

@@ -1,5 +1,7 @@
 """What a run found."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -7,9 +9,10 @@ from numpy.typing import DTypeLike
 
 from ..dtypes import dtype_name
 from ..ops import Op, OpLike
-from ..search import Check, Finding, Result
+from ..search import Check, Finding, Options, Progress, Request, Result
 from ..wording import number
 from . import text
+from .conclusion import Conclusion, Standing, conclude
 
 
 @dataclass(repr=False)
@@ -19,7 +22,8 @@ class Report:
     target: str
     seed: int | None = None
     results: list[Result] = field(default_factory=list)
-    finished: bool = True  # False after Ctrl-C
+    finished: bool = True  # False after an interruption or an error of ours
+    request: Request = Request()  # noqa: RUF009 (a tuple)
 
     @property
     def findings(self) -> list[Finding]:
@@ -31,9 +35,13 @@ class Report:
         return any(result.status in ("passed", "failed", "known") for result in self.results)
 
     @property
+    def conclusion(self) -> Conclusion:
+        return conclude(self.results, self.request, self.finished)
+
+    @property
     def ok(self) -> bool:
-        """Nothing is wrong. A run that judged nothing is not ok."""
-        return self.finished and self.judged and not self.findings
+        """All that was asked for was judged, and nothing is wrong."""
+        return self.conclusion.standing is Standing.PASSED
 
     @property
     def cases(self) -> int:
@@ -53,9 +61,11 @@ class Report:
         return list(dict.fromkeys(reason for result in self.results for reason in result.stale))
 
     def __getitem__(self, key: tuple[OpLike, DTypeLike]) -> Result:
-        return {result.check: result for result in self.results}[
-            Check(Op(key[0]), dtype_name(key[1]))
-        ]
+        wanted = Op(key[0]), dtype_name(key[1]), False
+        found = [result for result in self.results if result.check[:3] == wanted]
+        if not found:
+            raise KeyError(key)
+        return max(found, key=lambda result: len(result.findings))  # of several functions
 
     def __bool__(self) -> bool:
         return self.ok  # so that `assert oracle.check(...)` cannot pass by mistake
@@ -72,15 +82,18 @@ class Report:
         verdict = f"{count} finding{'s' * (count != 1)}" if count else "nothing wrong"
         if not self.finished:
             verdict = f"interrupted, {verdict} so far"
+        elif self.conclusion.standing is Standing.INCOMPLETE:
+            verdict = self.conclusion.reason
         seed = "" if self.seed is None else f", seed {self.seed}"
         sizes = f"{self.cases:,} cases, {self.elements:,} elements"
-        return f"{self.target}: {verdict if self.judged else 'nothing was judged'} ({sizes}{seed})"
+        return f"{self.target}: {verdict} ({sizes}{seed})"
 
     def to_json(self) -> dict[str, Any]:
         """The report in plain types. Values are text, since JSON has no NaN."""
         return {
             "ok": self.ok,
             "finished": self.finished,
+            "incomplete": self.conclusion.reason,
             "target": self.target,
             "seed": self.seed,
             "cases": self.cases,
@@ -90,9 +103,27 @@ class Report:
         }
 
 
+@contextmanager
+def gathering(report: Report, options: Options) -> Iterator[Progress]:
+    """Fill a report. If the run is cut short, it still gets every failure that was seen."""
+    progress = Progress(options)
+    report.results = progress.results
+    try:
+        yield progress
+    except BaseException as error:
+        progress.close()
+        report.finished = False
+        if report.findings:
+            error.add_note(str(report))  # for a caller who gets the error in place of the report
+        raise
+
+
+_AS_THEY_ARE = ["op", "dtype", "kind", "gradient", "function", "where", "needs", "looks"]
+_AS_THEY_ARE += ["declare", "frames", "reproducer", "rerun"]
+
+
 def _finding(finding: Finding) -> dict[str, Any]:
-    copied = "op dtype kind gradient where needs looks declare frames reproducer rerun".split()  # noqa: SIM905
-    return {name: getattr(finding, name) for name in copied} | {
+    return {name: getattr(finding, name) for name in _AS_THEY_ARE} | {
         "case": str(finding.case),
         "earlier": [str(case) for case in finding.earlier],
         "actual": number(finding.actual),

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ..errors import printable
 from ..judge import Kind
-from ..search import Finding, Result
+from ..search import Check, Finding, Result
 from ..wording import number
 
 _HEADLINES = {Kind.VALUE: "wrong value", Kind.SHAPE: "wrong shape", Kind.DTYPE: "wrong dtype"}
@@ -15,7 +15,9 @@ _HEADLINES = {Kind.VALUE: "wrong value", Kind.SHAPE: "wrong shape", Kind.DTYPE: 
 def describe(finding: Finding, also: Sequence[Finding] = ()) -> str:
     """One finding, standing for those in `also`, which share its cause."""
     dtypes = ", ".join(dict.fromkeys(each.dtype for each in (finding, *also)))
-    what = f"{finding.op or 'graph'}{' gradient' * finding.gradient}"
+    what = (
+        Check(finding.op, "", finding.gradient, finding.function).label if finding.op else "graph"
+    )
     fields = [
         *(("after", str(case)) for case in finding.earlier),
         ("x", str(finding.case)),
@@ -39,7 +41,8 @@ def findings(all_findings: Iterable[Finding]) -> Iterator[str]:
     """One description for each cause."""
     groups = defaultdict(list)
     for finding in all_findings:
-        groups[finding.op, finding.gradient, finding.cause or id(finding)].append(finding)
+        what = finding.op, finding.gradient, finding.function
+        groups[what, finding.cause or id(finding), finding.declare].append(finding)
     for group in groups.values():
         first, *others = sorted(group, key=lambda finding: finding.dtype != "float32")
         yield describe(first, others)
@@ -51,28 +54,43 @@ def cell(result: Result) -> str:
     return words.get(result.status, result.status) + (f" {share:.0%}?" if share >= 0.005 else "")
 
 
+def _remarks(result: Result) -> Iterator[tuple[str, str]]:
+    for reason in result.known:
+        yield "known", reason
+    for reason in result.stale:
+        yield "stale", f"{reason} (its witness no longer shows it; remove the entry)"
+    if result.unsupported:
+        yield "n/a", result.unsupported
+        return
+    if result.whole_only:
+        yield "only", "full reductions were checked; the target takes no `axis`"
+    if result.unpassed:
+        names = ", ".join(f"`{name}`" for name in result.unpassed)
+        yield "only", f"never passed {names}; we pass `axis` or `dim`, and `keepdims` or `keepdim`"
+    if result.unsigned and not result.exact + result.bounded:
+        wrapper = "lambda x, axis: function(x, axis)"
+        yield "call", f"it has no signature, so it got `axis=` and `keepdims=`; wrap it: {wrapper}"
+
+
 def notes(results: Sequence[Result]) -> Iterator[str]:
-    """The reasons behind cells that are neither passed nor failed."""
-    where = defaultdict[tuple[str, str], dict[str, list[str]]](lambda: defaultdict(list))
+    """What a table of passes and failures does not tell."""
+    places = defaultdict(list)
     for result in results:
-        said = [("known", reason) for reason in result.known]
-        said += [
-            ("stale", f"{reason} (its witness passes; remove the entry)") for reason in result.stale
-        ]
-        said += [("n/a", result.unsupported)] * bool(result.unsupported)
-        if result.whole_only and not result.unsupported:
-            said.append(("only", "full reductions were checked; the target takes no `axis`"))
-        for note in said:
-            where[note][result.check.label].append(result.check.dtype)
-    refusals = [note for note in where if note[0] == "n/a"]
-    for note, places in where.items():
-        if note not in refusals[6:]:
-            dtypes = dict.fromkeys(dtype for each in places.values() for dtype in each)
-            yield printable(
-                f"{note[0]:<6}{', '.join(places)} of {', '.join(dtypes)}: {note[1][:160]}"
-            )
-    if refusals[6:]:
-        yield f"n/a   and {len(refusals) - 6} more reasons, which --json lists"
+        for tag, remark in _remarks(result):
+            places[tag, remark].append(result)
+    hidden = [(tag, remark) for tag, remark in places if tag == "n/a"][6:]
+    for (tag, remark), group in places.items():
+        if (tag, remark) in hidden:
+            continue
+        labels = ", ".join(dict.fromkeys(result.check.label for result in group))
+        dtypes = ", ".join(dict.fromkeys(result.check.dtype for result in group))
+        line = f"{tag:<6}{labels} of {dtypes}: {remark[:160]}"
+        if tag == "known":
+            count = sum(result.excused.get(remark, 0) for result in group)
+            line += f" (excused {count:,} {'case' if count == 1 else 'cases'})"
+        yield printable(line)
+    if hidden:
+        yield f"n/a   and {len(hidden)} more reasons, which --json lists"
 
 
 def summary(results: Sequence[Result]) -> str:

@@ -1,4 +1,4 @@
-"""The door: finding the pass, and keeping its noise out of the report."""
+"""Finding the pass, and keeping its noise out of the report."""
 
 import os
 import sys
@@ -34,7 +34,13 @@ def check_rewrite(
     options = Options(choose_seed(seed), effort, minimize, fail_fast, folder)
     name = fn if isinstance(fn, str) else getattr(fn, "__name__", type(fn).__name__)
     report = Report(name, options.seed)
-    run(fn, options, report)
+    try:
+        run(fn, options, report)
+    except BaseException as error:
+        report.finished = False
+        if report.findings:
+            error.add_note(str(report))
+        raise
     return report
 
 
@@ -54,20 +60,14 @@ def run(fn: Callable[[Any], Any] | str, options: Options, report: Report) -> Non
 
 
 def _resolved(given: Any) -> tuple[Callable[[Any], Any], Source]:
-    fn, source = loading.load(given)[1:] if isinstance(given, str) else (given, _source(given))
+    if isinstance(given, str):
+        _, fn, source, _ = loading.load(given, Path.cwd())
+    else:
+        fn, source = given, loading.importable(given) or loading.UNNAMED
     if not callable(fn):
         what = given if isinstance(given, str) else f"a {type(given).__name__}"
         raise UsageError(f"{what} is not a function; name a pass as pkg.mod:fn or file.py:fn")
     return fn, source
-
-
-def _source(fn: Any) -> Source:
-    """How a reproducer gets hold of a function that was passed as an object."""
-    home, name = getattr(fn, "__module__", "__main__"), getattr(fn, "__name__", "")
-    if home == "__main__" or getattr(sys.modules.get(home), name, None) is not fn:
-        return loading.UNNAMED
-    setup, module = loading.reference_to(home)
-    return Source(setup, f"{module}.{name}")
 
 
 @contextmanager

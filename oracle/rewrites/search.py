@@ -1,6 +1,5 @@
 """One run: try each graph, and turn new failures into findings."""
 
-import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -13,6 +12,7 @@ from ..dtypes import Array
 from ..judge import Verdict
 from ..report import Report
 from ..search import Check, Finding, Options, Result
+from ..wording import command_line
 from . import plan, store
 from .draw import draw
 from .graph import Graph
@@ -58,11 +58,12 @@ class Search:
     def __init__(self, fn: Pass, source: Source, options: Options, report: Report) -> None:
         self.fn, self.source, self.options, self.report = fn, source, options, report
         self._decided = False  # whether anything that the pass changed could be judged
+        self._rewired = False  # and whether that was more than a name or an annotation
         self._unsupported = ""
 
     def run(self) -> None:
         options = self.options
-        saved = list(store.saved(options.store)) if options.store else []
+        saved = list(store.saved(options.cwd / options.store)) if options.store else []
         for dtype in DTYPES:
             result = GraphResult(Check(None, dtype))
             self.report.results.append(result)
@@ -71,9 +72,11 @@ class Search:
             self._check(result, chain(first, rest))
             if options.fail_fast and result.findings:
                 return
-        if self._unsupported and not self._decided:
+        if not self._decided or (self._unsupported and not self._rewired):
+            changed = any(vars(each)["changed"] for each in self.report.results)
+            idle = "every changed graph is undecided" if changed else "the pass changed no graph"
             for each in self.report.results:  # the graphs that it left alone prove nothing
-                each.unsupported = self._unsupported
+                each.unsupported = self._unsupported or idle
 
     def _check(self, result: GraphResult, work: Iterable[tuple[Graph, Iterable[Array]]]) -> None:
         seen: list[Counter[str]] = []
@@ -104,9 +107,10 @@ class Search:
             return None
         for outcome in trial.outcomes(xs):
             result.count(outcome.case.x.size, outcome.verdict)
-            self._decided |= outcome.verdict.exact + outcome.verdict.bounded > 0
-            if outcome.verdict.failure:
+            if outcome.verdict.exact or outcome.verdict.bounded or outcome.verdict.failure:
                 self._decided = True
+                self._rewired |= trial.rewired
+            if outcome.verdict.failure:
                 return outcome
         self._unsupported = self._unsupported or trial.unsupported
         return None
@@ -116,9 +120,10 @@ class Search:
         if folder is None:
             return found
         try:
-            path = store.save(outcome.case, found.reproducer, folder)
+            path = store.save(outcome.case, found.reproducer, self.options.cwd / folder)
+            path = folder / path.relative_to(self.options.cwd / folder)
         except OSError as error:
             rerun = f"the case could not be saved in {folder}: {error.strerror}"
             return replace(found, rerun=rerun)
-        rerun = "" if self.source is UNNAMED else shlex.join(["python", str(path)])
+        rerun = "" if self.source is UNNAMED else command_line("python", str(path))
         return replace(found, path=path, rerun=rerun)

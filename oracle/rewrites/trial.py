@@ -10,8 +10,15 @@ from onnx.reference.op_run import RuntimeImplementationError
 
 from ..dtypes import Array
 from ..errors import summary
-from ..judge import Failure, Kind, Verdict, Want
-from ..search.runner import their_frames
+from ..judge import Failure, Verdict, Want
+from ..judge.failures import (
+    InvalidGraph,
+    Raised,
+    RenamedInterface,
+    WrongDType,
+    WrongShape,
+    WrongValue,
+)
 from .bounds import Bounds, bounds
 from .evaluate import evaluator
 from .graph import Graph
@@ -41,13 +48,12 @@ class Trial:
         try:
             self.after = fn(self.after)
         except (Exception, SystemExit) as error:
-            self.changed = True
-            self.malformed: Failure | None = Failure(
-                Kind.RAISED, summary(error), "a model", frames=their_frames(error)
-            )
+            self.malformed: Failure | None = Raised.of(error, "a model")
         else:
-            self.changed = not isinstance(self.after, ModelProto) or self.after != self.before
-            self.malformed = self._flaw() if self.changed else None
+            self.malformed = None if self.after == self.before else self._flaw()
+        # A new producer's name or doc string changes nothing that could be judged.
+        self.changed = bool(self.malformed) or _meaning(self.after) != _meaning(self.before)
+        self.rewired = bool(self.malformed) or _wiring(self.after) != _wiring(self.before)
 
     def outcomes(self, inputs: Iterable[Array]) -> Iterator[Outcome]:
         """One for each input, up to the first failure."""
@@ -59,12 +65,12 @@ class Trial:
     def _flaw(self) -> Failure | None:
         if not isinstance(self.after, ModelProto):
             what = "None" if self.after is None else f"a {type(self.after).__name__}"
-            return Failure(Kind.INVALID, what, "a ModelProto, returned even if changed in place")
+            return InvalidGraph(what, "a ModelProto, returned even if changed in place")
         got, want = interface(self.after), interface(self.before)
         # Where onnx itself cannot infer the original, its complaint says nothing about the pass.
         if (complaint := _complaint(self.after)) and not _complaint(self.before):
-            return Failure(Kind.INVALID, complaint, "a model that onnx.checker accepts")
-        return None if got == want else Failure(Kind.INVALID, got, want)
+            return InvalidGraph(complaint, "a model that onnx.checker accepts")
+        return None if got == want else RenamedInterface(got, want)
 
     def _judge(self, x: Array) -> tuple[Verdict, int | None]:
         if self.malformed:
@@ -77,7 +83,7 @@ class Trial:
             self.unsupported = f"onnx cannot evaluate what the pass returns: {summary(error)}"
             return Verdict(undecided=sum(b.low.size for b in allowed)), None
         except Exception as error:
-            failure = Failure(Kind.INVALID, f"on running, {summary(error)}", "a model that runs")
+            failure = InvalidGraph(f"on running, {summary(error)}", "a model that runs")
             return Verdict(failure=failure), None
         counts = np.zeros(3, int)
         for i, (got, b) in enumerate(zip(outputs, allowed, strict=True)):
@@ -92,9 +98,9 @@ class Trial:
 
     def _compare(self, x: Array, output: int, got: Array, b: Bounds) -> Verdict:
         if got.shape != b.low.shape:
-            return Verdict(failure=Failure(Kind.SHAPE, got.shape, b.low.shape))
+            return Verdict(failure=WrongShape(got.shape, b.low.shape))
         if got.dtype != b.low.dtype:
-            return Verdict(failure=Failure(Kind.DTYPE, got.dtype, b.low.dtype))
+            return Verdict(failure=WrongDType(got.dtype, b.low.dtype))
         wrong = b.outside(got)
         if not wrong.any():
             return b.tally()
@@ -105,7 +111,7 @@ class Trial:
             wrong = wrong & b.outside(np.asarray(wide, x.dtype))
         for i in map(int, np.flatnonzero(wrong)[:1]):
             want = Want(b.low.flat[i], b.high.flat[i])
-            return Verdict(failure=Failure(Kind.VALUE, got.flat[i], want, i))
+            return Verdict(failure=WrongValue(got.flat[i], want, i))
         return b._replace(open=b.open | b.outside(got)).tally()
 
     def _misdeclared(self, x: Array, outputs: list[Array]) -> Failure | None:
@@ -124,8 +130,21 @@ class Trial:
                 )
             ):
                 got = f"{declared.name} declared as {helper.printable_type(declared.type)}"
-                return Failure(Kind.INVALID, got, f"a type that fits {array.dtype}{[*array.shape]}")
+                return InvalidGraph(got, f"a type that fits {array.dtype}{[*array.shape]}")
         return None
+
+
+def _meaning(model: Any) -> list[Any]:
+    graph = model.graph
+    parts = graph.node, graph.initializer, graph.input, graph.output, graph.value_info
+    return [
+        list(part)
+        for part in (*parts, graph.sparse_initializer, model.functions, model.opset_import)
+    ]
+
+
+def _wiring(model: Any) -> list[Any]:
+    return [(node.domain, node.op_type, list(node.attribute)) for node in model.graph.node]
 
 
 def interface(model: Any) -> str:

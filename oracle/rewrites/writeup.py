@@ -1,6 +1,5 @@
 """A failure as a finding, with a script that shows it."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -11,20 +10,20 @@ from onnx.reference import ReferenceEvaluator
 
 from ..adapters.protocol import Source
 from ..judge import Failure, Kind
+from ..judge.failures import Raised, RenamedInterface, WrongValue
 from ..search import Finding
 from ..wording import subscript
 from .evaluate import evaluator
 from .ops import REDUCTIONS
-from .trial import Outcome, Trial, interface
+from .trial import Outcome, Trial
 
 
 def cause(outcome: Outcome) -> tuple[str, ...]:
     """The kind, then the ops. A pass that raises in one place has one fault, whatever the ops."""
     failure = outcome.verdict.failure
     assert failure is not None
-    if failure.kind is Kind.RAISED:
-        place = re.findall(r'File ".*", line \d+', failure.frames)[-1:]
-        return failure.kind, failure.got.partition(":")[0], *place
+    if isinstance(failure, Raised):
+        return failure.kind, failure.error_type, failure.place
     return failure.kind, *sorted(step.op for step in outcome.case.graph.steps)
 
 
@@ -34,7 +33,7 @@ def finding(outcome: Outcome, source: Source) -> Finding:
     assert failure is not None
     where = "" if output is None else trial.before.graph.output[output].name
     index = ""
-    if output is not None and failure.index is not None:
+    if output is not None and isinstance(failure, WrongValue) and failure.index is not None:
         shape = evaluator(trial.before).run(None, {"x": case.x})[output].shape
         index = subscript(failure.index, shape)
     looks = ""
@@ -51,7 +50,7 @@ def finding(outcome: Outcome, source: Source) -> Finding:
         where=where + index.replace("[()]", ""),
         looks=looks,
         cause=cause(outcome),
-        frames=failure.frames,
+        frames=failure.frames if isinstance(failure, Raised) else "",
         reproducer="\n".join(_script(outcome, failure, source, index)),
     )
 
@@ -66,7 +65,7 @@ def _script(outcome: Outcome, failure: Failure, source: Source, index: str) -> I
         return
     yield "assert isinstance(model, onnx.ModelProto), model"
     yield "onnx.checker.check_model(model, full_check=True)"
-    if failure.want == interface(trial.before):
+    if isinstance(failure, RenamedInterface):
         names = [each.name for each in trial.before.graph.output]
         yield f"assert [each.name for each in model.graph.output] == {names}"
         yield "stored = {each.name for each in model.graph.initializer} - {'x'}"

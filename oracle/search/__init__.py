@@ -1,15 +1,19 @@
 """Running checks: the sweep, minimising, diagnosis, known faults and worker processes."""
 
-from .checks import Check, Options, Result, checks_for, choose_seed
+from .checks import Check, Options, Request, Result, checks_for, choose_seed
 from .finding import Finding
 from .known import Known
-from .session import Session, quietly
+from .progress import Progress
+from .session import Observer, Session, quietly
 
 __all__ = [
     "Check",
     "Finding",
     "Known",
+    "Observer",
     "Options",
+    "Progress",
+    "Request",
     "Result",
     "Session",
     "checks_for",

@@ -1,4 +1,4 @@
-"""The list of checks behind every door, how they are run, and what each one returns."""
+"""The list of checks behind every interface, how they are run, and what each one returns."""
 
 import operator
 import secrets
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ..adapters import Target
 from ..case import Case
 from ..contract import as_list, pairs
-from ..dtypes import FLOATS
+from ..dtypes import FLOATS, dtype_name
 from ..errors import UsageError, unknown
 from ..generate import EFFORTS
 from ..judge import Verdict
@@ -23,6 +23,7 @@ class Check(NamedTuple):
     op: Op | None  # None only for graph rewrites
     dtype: str
     gradient: bool = False
+    function: str = ""  # which one, where a module has several for the op
 
     @classmethod
     def of(cls, case: Case) -> "Check":
@@ -30,7 +31,29 @@ class Check(NamedTuple):
 
     @property
     def label(self) -> str:
-        return f"{self.op or 'graphs'}{' gradient' * self.gradient}"
+        words = [self.op or "graphs"]
+        if self.function:
+            words.append(f"({self.function})")
+        if self.gradient:
+            words.append("gradient")
+        return " ".join(words)
+
+
+class Request(NamedTuple):
+    """What the user asked for by name. A run passes only if each of these was judged."""
+
+    ops: tuple[Op, ...] = ()
+    dtypes: tuple[str, ...] = ()
+    gradients: bool = False
+    every_check: bool = False  # each one stands for a case file
+
+    @classmethod
+    def of(cls, ops: Any, dtypes: Any, gradients: bool | None = False) -> "Request":
+        named_ops = () if ops is None else tuple(map(Op, as_list(ops)))
+        named_dtypes = () if dtypes is None else tuple(map(dtype_name, as_list(dtypes)))
+        if (ops is not None and not named_ops) or (dtypes is not None and not named_dtypes):
+            raise UsageError("nothing to check: the list of ops or dtypes is empty")
+        return cls(named_ops, named_dtypes, bool(gradients))
 
 
 def choose_seed(seed: int | None) -> int:
@@ -45,6 +68,8 @@ class Options:
     fail_fast: bool = False
     store: Path | None = None  # where failures are saved, and replayed from
     settings: tuple[str, ...] = ()  # of the contract, to repeat in a command that reruns a case
+    request: Request = Request()  # noqa: RUF009 (a tuple)
+    cwd: Path = field(default_factory=Path.cwd)  # where `store` starts, if a target changes folder
 
     def __post_init__(self) -> None:
         if self.effort not in EFFORTS:
@@ -63,9 +88,12 @@ class Result:
     undecided: int = 0
     findings: list[Finding] = field(default_factory=list)
     known: list[str] = field(default_factory=list)  # the reasons of entries that still hold
+    excused: dict[str, int] = field(default_factory=dict)  # by reason, how many cases
     stale: list[str] = field(default_factory=list)
     unsupported: str = ""  # the error with which the target refused
     whole_only: bool = False  # no axis was ever given, which is easy to cause by mistake
+    unpassed: list[str] = field(default_factory=list)  # parameters that may be misnamed
+    unsigned: bool = False  # the function has no signature, so its keywords were guessed
 
     def count(self, elements: int, verdict: Verdict) -> None:
         self.cases += 1
@@ -84,26 +112,35 @@ class Result:
             return "failed"
         if self.unsupported:
             return "unsupported"
-        if self.known:
-            return "known"
-        return "passed" if self.exact + self.bounded else "undecided"
+        # A saved case may have no output to decide: it must raise, or its result is empty.
+        all_right = self.cases and not self.undecided and not self.excused
+        if not (self.exact + self.bounded or all_right):
+            return "undecided"
+        return "known" if self.known else "passed"
 
 
-def checks_for(target: Target, ops: Any, dtypes: Any, gradients: bool) -> list[Check]:
+def checks_for(target: Target, request: Request, gradients: bool) -> list[Check]:
     """One check for each op and dtype, and with `gradients` another for each that has one."""
     for entry in target.known:
         if not isinstance(entry, Known):
             raise UsageError(f"`known` must hold oracle.Known entries, not {entry!r}")
-    chosen = pairs(target.contract, ops, dtypes, target.ops)
     has = [op for op, _ in pairs(target.contract, among=target.ops)]
-    for op in () if ops is None else map(Op, as_list(ops)):
+    for op in request.ops:
         if op not in has:
             raise UsageError(f"{target.name} has no {op}; it has {', '.join(dict.fromkeys(has))}")
+    chosen = pairs(target.contract, request.ops or None, request.dtypes or None, target.ops)
     if not chosen:
         raise UsageError(f"nothing to check: {target.name} has none of these ops and dtypes")
+    for pair in chosen:
+        target.contract.terms(*pair)  # which refuses a contract that allows no case
     checks = [Check(op, dtype) for op, dtype in chosen]
     if gradients:
         if not hasattr(target.adapter, "gradient"):
             raise UsageError(f"{target.name} has no method gradient(case, upstream) to check")
         checks += [Check(op, d, True) for op, d in chosen if op in GRADIENT_OPS and d in FLOATS]
-    return checks
+    return [each for check in checks for each in for_each_function(check, target)]
+
+
+def for_each_function(check: Check, target: Target) -> list[Check]:
+    assert check.op is not None
+    return [check._replace(function=name) for name in target.function_names(check.op) or [""]]

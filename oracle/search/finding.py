@@ -1,11 +1,13 @@
 """A fault, as it is reported."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ..case import Case
 from ..judge import Failure, Kind
+from ..judge.failures import Crashed, Raised, WrongValue
 from ..ops import Op
 from ..wording import subscript
 
@@ -22,6 +24,7 @@ class Finding:
     accepted: Any
     where: str = ""  # the subscript of the wrong value, where there are several
     gradient: bool = False
+    function: str = ""  # which one, where a module has several for the op
     needs: tuple[str, ...] = ()
     looks: str = ""
     declare: str = ""  # a contract setting under which this is no fault
@@ -40,9 +43,10 @@ class Finding:
     @classmethod
     def of(cls, case: Case, failure: Failure, **more: Any) -> "Finding":
         shape = case.output_shape if case.upstream is None else case.x.shape
-        several = (
-            failure.kind is Kind.VALUE and failure.index is not None and max(shape, default=1) > 1
-        )
+        where = ""
+        if isinstance(failure, WrongValue) and failure.index is not None and math.prod(shape) > 1:
+            where = subscript(failure.index, shape)
+        more.setdefault("frames", failure.frames if isinstance(failure, Raised | Crashed) else "")
         return cls(
             op=case.op,
             dtype=case.x.dtype.name,
@@ -50,8 +54,7 @@ class Finding:
             case=case,
             actual=failure.got,
             accepted=failure.want,
-            where=subscript(failure.index or 0, shape) if several else "",
+            where=where,
             gradient=case.upstream is not None,
-            frames=failure.frames,
             **more,
         )

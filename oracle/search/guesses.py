@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 
 from ..case import Case
-from ..dtypes import FORMATS, Array, as_dtype, is_float, limits
+from ..contract import Setting
+from ..dtypes import FORMATS, Array, Format, as_dtype, is_float, limits
 from ..generate import Recipe, Tier, expand, patterns_for, seams
-from ..judge import Failure, Kind, Verdict, judge
+from ..judge import Failure, Verdict, Want, judge
+from ..judge.failures import WrongValue
 from ..layout import PLAIN
 from ..ops import TRAITS, Op, identity
+from ..scopes import Scope
 from ..terms import Terms
 from ..wording import number
-from .declarations import declaration
 from .lab import Lab
 from .positions import spoiled_run
 from .runner import Outcome
@@ -31,9 +33,10 @@ class Guess:
     changes: Mapping[str, Any] = field(default_factory=dict)
     positional: bool = False  # tied to this shape, so it says nothing of other cases
 
-    def declaration(self, op: Op) -> str:
-        choices = self.changes.keys() & {"nan", "subnormals", "accumulator"}
-        return "".join(declaration(op, key, self.changes[key]) for key in choices)
+    def settings(self, op: Op) -> list[Setting]:
+        """The contract settings that say the same."""
+        keys = self.changes.keys() & {"nan", "subnormals", "accumulator"}
+        return [Setting(key, self.changes[key], Scope(op)) for key in keys]
 
 
 def _verdict(
@@ -57,9 +60,13 @@ def explains(
     `firmly` refuses an explanation under which nearly anything would be right.
     """
     output, failure = outcome.output, outcome.verdict.failure
-    if output is None or case.upstream is not None or (failure and failure.index is None):
+    if output is None or case.upstream is not None:
         return False
-    at = slice(failure.index, (failure.index or 0) + 1) if failure else slice(None)
+    at = slice(None)
+    if failure is not None:
+        if not isinstance(failure, WrongValue) or failure.index is None:
+            return False
+        at = slice(failure.index, failure.index + 1)
     verdict = _verdict(guesses, case.rows()[at], output.ravel()[at], len(case.axes), terms)
     return verdict.failure is None and not (firmly and verdict.undecided)
 
@@ -75,7 +82,7 @@ def probes(case: Case, terms: Terms) -> Iterator[Case]:
 
 def guess_for(case: Case, failure: Failure, lab: Lab, given: Sequence[Guess]) -> Guess | None:
     """`given` explain faults found before, which may be at work in this case too."""
-    if failure.kind is not Kind.VALUE or case.upstream is not None:
+    if not isinstance(failure, WrongValue) or case.upstream is not None:
         return None
     terms = lab.terms
 
@@ -98,11 +105,29 @@ def guess_for(case: Case, failure: Failure, lab: Lab, given: Sequence[Guess]) ->
             for each in evidence(terms, thin=True)
         ):
             continue
+        if "accumulator" in guess.changes and not any(
+            _errs_as_much_as(guess, *each, terms)
+            for each in (seen, *evidence(terms), *evidence(terms, thin=True))
+        ):
+            continue
         # And under a looser contract, it must hold on the patterns that are exact there.
         under = terms if "op" in guess.changes else terms.replace(**guess.changes)
         if all(fits(guess, each) or lab.excused(*each) for each in evidence(under)):
             return guess
     return None
+
+
+def _errs_as_much_as(guess: Guess, case: Case, outcome: Outcome, terms: Terms) -> bool:
+    """A narrow accumulator explains any small error, so it takes a large one to point to it."""
+    failure = outcome.verdict.failure
+    if not isinstance(failure, WrongValue) or not isinstance(failure.want, Want):
+        return False
+    precision = (terms.replace(**guess.changes).working.precision + terms.working.precision) // 2
+    halfway = Format("halfway", precision, terms.working.max_exponent)
+    got, right = float(failure.got), float(failure.want.low)
+    if abs(got - right) < halfway.unit * abs(right):
+        return False
+    return not explains([Guess("", "", changes={"accumulator": halfway})], case, outcome, terms)
 
 
 def _thinned(case: Case) -> Case:
@@ -112,7 +137,7 @@ def _thinned(case: Case) -> Case:
     return case.with_rows(thin)
 
 
-def _miscounts(case: Case, failure: Failure, lab: Lab) -> Iterator[Guess]:
+def _miscounts(case: Case, failure: WrongValue, lab: Lab) -> Iterator[Guess]:
     run = spoiled_run(case, failure.index or 0, lab)
     if run is None:
         return

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..case import Case
-from ..judge import Failure, Kind
+from ..judge import FATAL, Failure
+from ..judge.failures import ResultChanged
 from ..layout import PLAIN
 from ..ops import identity, poison
 from .edits import Cutter, filled
-from .lab import FATAL, Lab
+from .lab import Lab
 from .runner import WATCHED, Outcome
 
 _TRIES = 40
@@ -64,8 +65,8 @@ def _blank(case: Case) -> Case:
 
 
 def depends(case: Case, first: Outcome, failure: Failure, history: History, lab: Lab) -> Dependence:
-    if failure.kind is Kind.RESULT_CHANGED:
-        between = history.last(failure.index or 1)
+    if isinstance(failure, ResultChanged):
+        between = history.last(failure.age)
         for lab.earlier in (between[:1], between):
             if lab.failure(case):
                 return Dependence("an earlier result to overwrite")

@@ -1,11 +1,12 @@
 """From a failure to a minimal, explained one."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ..case import Case
 from ..casefile import Calls
 from ..judge import Failure, Kind
-from .declarations import declaration_for
+from ..judge.failures import Raised, WrongValue
 from .finding import Finding
 from .guesses import Guess, guess_for
 from .history import History, depends
@@ -34,8 +35,8 @@ class Diagnosis:
         if self.stateful:
             return (self.failure.kind, "state")
         what = self.guess.key if self.guess else "strays" * self.strays
-        if self.failure.kind is Kind.RAISED:
-            what = self.failure.got.partition(":")[0]
+        if isinstance(self.failure, Raised):
+            what = self.failure.error_type
         # One cause may show through several values, but not on several paths.
         paths = {"layout", "spelling", "keepdims", "no axes", "0-d"}
         keys = {need.key for need in self.needs if not self.guess or need.key in paths}
@@ -57,16 +58,25 @@ class Diagnosis:
 
 
 def investigate(
-    case: Case, outcome: Outcome, failure: Failure, history: History, lab: Lab, given: list[Guess]
+    case: Case,
+    outcome: Outcome,
+    failure: Failure,
+    history: History,
+    lab: Lab,
+    given: list[Guess],
+    shrunk: Callable[[Diagnosis], None],
 ) -> Diagnosis:
-    """`failure` is confirmed, and stands if the minimal case cannot be."""
+    """`failure` is confirmed, and stands if the minimal case cannot be.
+
+    `shrunk` is told of each smaller case that fails.
+    """
     lab.budget, lab.runner.hurried = _DIAGNOSIS_BUDGET, failure.kind is Kind.TIMED_OUT
     note, steady, instead = depends(case, outcome, failure, history, lab)
     if instead is not None:
         case, failure = instead
     if steady:
         earlier = lab.earlier
-        small = _minimized(case, failure, lab)
+        small = _minimized(case, failure, lab, shrunk)
         if confirmed := lab.failure(small, confirm=True):
             case, failure = small, confirmed
         else:
@@ -80,15 +90,29 @@ def investigate(
     return found
 
 
-def _minimized(case: Case, failure: Failure, lab: Lab) -> Case:
+def _minimized(case: Case, failure: Failure, lab: Lab, shrunk: Callable[[Diagnosis], None]) -> Case:
+    def fails(smaller: Case) -> bool:
+        shown = lab.failure(smaller) if lab.budget > 0 else None
+        if shown and failure.overflowed and not shown.overflowed:
+            return False  # a rounding error would not tell how bad the fault can get
+        if shown:
+            shrunk(Diagnosis(Calls(smaller, tuple(lab.earlier), lab.repeats), shown))
+        return shown is not None
+
     def spent() -> bool:
         return lab.budget <= 0
 
     lab.budget = BUDGET
     if len(lab.earlier) == 1:
         case = _minimized_pair(case, lab)
-    wrong_output = failure.kind is Kind.VALUE and case.upstream is None
-    return minimize(case, lab.fails, spent, (failure.index or 0) * wrong_output)
+    return minimize(case, fails, spent, wrong_output(case, failure))
+
+
+def wrong_output(case: Case, failure: Failure) -> int:
+    """The row to keep when a case is cut down to one."""
+    if isinstance(failure, WrongValue) and case.upstream is None:
+        return failure.index or 0
+    return 0
 
 
 def _minimized_pair(case: Case, lab: Lab) -> Case:
@@ -128,6 +152,4 @@ def _explain(found: Diagnosis, lab: Lab, given: list[Guess]) -> None:
     if found.strays:
         found.looks = "as if it reads memory outside the array: what lies there changes the result"
     elif lab.repeats == 1 and (guess := guess_for(case, failure, lab, given)):
-        found.guess, found.looks, found.declare = guess, guess.text, guess.declaration(case.op)
-    keys = {need.key for need in found.needs}
-    found.declare = found.declare or declaration_for(case, failure, keys, lab)
+        found.guess, found.looks = guess, guess.text

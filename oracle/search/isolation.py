@@ -8,17 +8,24 @@ from typing import Any
 
 from ..case import Case
 from ..casefile import Calls
-from ..judge import Failure
+from ..judge import Failure, Verdict
+from ..judge.failures import Raised
 from ..terms import Terms
-from .investigate import Diagnosis
+from .checks import Check
+from .history import History
+from .investigate import Diagnosis, investigate
 from .lab import Lab
 from .process import GoneError, Post, Process
 from .runner import LocalRunner, Outcome
 from .session import quietly
 
 
-def _run(post: Post, forget: bool, case: Case, terms: Terms, options: dict[str, Any]) -> Outcome:
-    runner = post.scratch.setdefault("runner", LocalRunner(post.target.adapter))
+def _run(
+    post: Post, check: Check, forget: bool, case: Case, terms: Terms, options: dict[str, Any]
+) -> Outcome:
+    if "runner" not in post.scratch:
+        post.scratch["runner"] = LocalRunner(post.target.ready_for(case.op, check.function).adapter)
+    runner = post.scratch["runner"]
     if forget:
         runner.forget()
     with quietly():
@@ -27,12 +34,15 @@ def _run(post: Post, forget: bool, case: Case, terms: Terms, options: dict[str, 
 
 
 class RemoteRunner:
-    def __init__(self, post: Post, timeout: float) -> None:
-        self._post, self._timeout = post, timeout
+    """With `wary`, a process in which the target raised is not used again."""
+
+    def __init__(self, post: Post, check: Check, timeout: float, *, wary: bool = False) -> None:
+        self._post, self._check, self._timeout, self._wary = post, check, timeout, wary
         self._process: Process | None = None
         self._forget = False
         self._slowest = 0.0
         self.hurried = False
+        self.lost_a_process = False
 
     def forget(self) -> None:
         self._forget = True
@@ -42,16 +52,19 @@ class RemoteRunner:
     ) -> Outcome:
         self._process = self._process or Process(self._post.loader, self._post.folder)
         options = {"confirm": confirm, "poisoned": poisoned}
-        self._process.submit(_run, self._forget, case, terms, options)
+        self._process.submit(_run, self._check, self._forget, case, terms, options)
         self._forget = False
         patience = 0.25 + 4 * self._slowest if self.hurried and not confirm else self._timeout
         start = time.monotonic()
         try:
             outcome: Outcome = self._process.receive(min(patience, self._timeout))
         except GoneError as gone:
-            self._process = None
-            return Outcome.failed(gone.failure)
+            self._process, self.lost_a_process = None, True
+            return Outcome(Verdict(failure=gone.failure), restarted=True)
         self._slowest = max(self._slowest, time.monotonic() - start)
+        if self._wary and isinstance(outcome.verdict.failure, Raised):
+            self.close()
+            return outcome._replace(restarted=True)
         return outcome
 
     def close(self) -> None:
@@ -78,6 +91,12 @@ def in_a_new_process(
     if failure(found.calls):
         return found
     if alone := failure(first):
+        if isinstance(alone, Raised) and not first.earlier:
+            # An error that sticks, as a GPU's do, had made every later call fail.
+            lab = Lab.showing(first, runner, terms, alone.kind)
+            with closing(runner):
+                outcome = Outcome.failed(alone)
+                return investigate(first.case, outcome, alone, History(), lab, [], lambda _: None)
         return Diagnosis(first, alone, stateful=True)
     # A cache keeps what it saw first, so find the shortest history after which the case fails.
     older = tuple(calls.case for calls in before() if calls.case.x.size <= 2**16)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 
+import numpy as np
 from numpy.typing import DTypeLike
 
 from ..case import Case
@@ -50,9 +51,14 @@ class Known:
         if not self.concerns(case.op, name_of(case.x.dtype), case.upstream is not None):
             return False
         try:
-            return bool(self.when(case.placed()))
+            answer = self.when(case.placed())
         except Exception as error:
             raise UsageError(f"`when` of {self!r} raised {summary(error)} on {case}") from error
+        if not isinstance(answer, bool | np.bool_):  # a method that was not called is always true
+            raise UsageError(
+                f"`when` of {self!r} must return a bool, not a {type(answer).__name__}"
+            )
+        return bool(answer)
 
     def __repr__(self) -> str:
         return f"Known({self.reason!r})"

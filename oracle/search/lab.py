@@ -8,7 +8,6 @@ from ..judge import Failure, Kind
 from ..terms import Terms
 from .runner import Outcome, Runner
 
-FATAL = (Kind.CRASHED, Kind.TIMED_OUT)
 _RESTART = 16  # what a trial costs, in calls, when it takes a process down
 
 
@@ -46,13 +45,8 @@ class Lab:
 
     def _call(self, case: Case, terms: Terms, **options: bool) -> Outcome:
         outcome = self.runner.run(case, terms, **options)
-        failure = outcome.verdict.failure
-        fatal = (
-            failure is not None
-            and failure.kind in FATAL
-            and not str(failure.got).startswith("sys.exit")
-        )
-        self.budget -= (_RESTART if fatal else 1 + case.x.size / 2**20) / self.repeats
+        cost = _RESTART if outcome.restarted else 1 + case.x.size / 2**20
+        self.budget -= cost / self.repeats
         return outcome
 
     def failure(self, case: Case, **options: bool) -> Failure | None:

@@ -1,7 +1,7 @@
 """A few lines of Python that show a fault, with only NumPy and the user's library."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,15 @@ from ..case import Case
 from ..casefile import Calls, pack
 from ..dtypes import Array, DType, bits_of, is_float
 from ..judge import Failure, Kind, Shares, Want
+from ..judge.failures import (
+    DidNotRaise,
+    InputChanged,
+    ResultChanged,
+    TimedOut,
+    WrongDType,
+    WrongShape,
+    WrongValue,
+)
 from ..layout import ALIGNMENT, MARGIN, PLAIN, reach
 from ..ops import poison
 from ..wording import commonest, nested, subscript
@@ -23,16 +32,16 @@ _INLINE = 400  # characters of packed data
 def reproducer(
     calls: Calls,
     failure: Failure,
-    source: Callable[[Case], Source],
+    sources: Sequence[Source],
     *,
     exact_memory: bool = False,
     path: Path | None = None,
 ) -> str:
     """A script that ends in an error while the fault is there. `path` is the saved case file."""
     cases = calls.all
-    exact_memory |= failure.kind is Kind.INPUT_CHANGED and "around" in failure.got
+    exact_memory |= isinstance(failure, InputChanged) and failure.surroundings
     lines = ["import numpy as np"] + ["import ml_dtypes"] * (calls.case.x.dtype.name == "bfloat16")
-    lines += dict.fromkeys(line for case in cases for line in source(case).setup)
+    lines += dict.fromkeys(line for source in sources for line in source.setup)
     for i, case in enumerate(cases):
         record = "" if case is calls.case else f"['earlier'][{i}]"
         stored = f"json.load(open({str(path)!r}, 'rb')){record}['data']" if path else None
@@ -45,9 +54,9 @@ def reproducer(
         if case.upstream is not None:
             lines += _array("upstream", case.upstream, None)
         if i < len(calls.earlier):
-            lines += _earlier_call(source(case).call, failure, i)
+            lines += _earlier_call(sources[i].call, failure, i)
     check = list(
-        _assertion(calls.case, source(calls.case).call, failure, "memory" if exact_memory else "x")
+        _assertion(calls.case, sources[-1].call, failure, "memory" if exact_memory else "x")
     )
     if calls.repeats > 1:
         check = [f"for _ in range({calls.repeats}):", *(f"    {line}" for line in check)]
@@ -113,40 +122,40 @@ def _placement(case: Case, reused: bool) -> Iterator[str]:
 def _earlier_call(call: str, failure: Failure, position: int) -> list[str]:
     if failure.kind is Kind.RESULT_CHANGED and position == 0:
         return [f"first = np.asarray({call})", "kept = first.copy()"]
-    return ["try:", f"    {call}", "except Exception:", "    pass"] if position else [call]
+    return ["try:", f"    np.asarray({call})", "except Exception:", "    pass"]
 
 
 def _assertion(case: Case, call: str, failure: Failure, watched: str) -> Iterator[str]:
-    match failure.kind:
-        case Kind.VALUE if isinstance(want := failure.want, Want):
-            yield f"got = np.asarray({call}).ravel()[{failure.index}].item()"
+    # Converting the result is part of the call, since that is when a lazy one is computed.
+    converted = f"np.asarray({call})"
+    match failure:
+        case WrongValue(want=Want() as want):
+            yield f"got = {converted}.ravel()[{failure.index}].item()"
             yield f"assert {_within(want)}, got"
-        case Kind.VALUE if isinstance(shares := failure.want, Shares):
+        case WrongValue(want=Shares() as shares):
             yield f"got = np.asarray({call}, np.float64).sum({case.axes}).ravel()[{shares.output}]"
             yield f"assert abs(got - {shares.whole}) <= {shares.error}, got"
-        case Kind.SHAPE:
+        case WrongShape():
             yield f"got = np.shape({call})"
             yield f"assert got == {failure.want}, got"
-        case Kind.DTYPE:
-            yield f"got = np.asarray({call}).dtype"
+        case WrongDType():
+            yield f"got = {converted}.dtype"
             yield f"assert got == {_dtype(failure.want)}, got"
-        case Kind.DID_NOT_RAISE:
-            yield from ("try:", f"    {call}", "except Exception:", "    pass", "else:")
+        case DidNotRaise():
+            yield from ("try:", f"    {converted}", "except Exception:", "    pass", "else:")
             yield "    raise AssertionError('the call did not raise')"
-        case Kind.INPUT_CHANGED:
-            watched = "upstream" if failure.got.startswith("upstream") else watched
+        case InputChanged():
+            watched = watched if failure.operand == "x" else failure.operand
             state = f"({watched}.tobytes(), x.shape, x.strides)"
-            yield from (f"before = {state}", call, f"assert {state} == before, x")
-        case Kind.RESULT_CHANGED:
-            yield from (call, "assert first.tobytes() == kept.tobytes(), (first, kept)")
-        case Kind.TIMED_OUT:
-            yield from (
-                "import faulthandler",
-                f"faulthandler.dump_traceback_later({failure.want.seconds}, exit=True)",
-            )
-            yield call
+            yield from (f"before = {state}", converted, f"assert {state} == before, x")
+        case ResultChanged():
+            yield from (converted, "assert first.tobytes() == kept.tobytes(), (first, kept)")
+        case TimedOut():
+            yield "import faulthandler"
+            yield f"faulthandler.dump_traceback_later({failure.seconds}, exit=True)"
+            yield converted
         case _:
-            yield call
+            yield converted
 
 
 def _within(want: Want) -> str:

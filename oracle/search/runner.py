@@ -1,8 +1,6 @@
 """Making one call, watching what it does to memory, and having it judged."""
 
-import traceback
 from collections import deque
-from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -10,8 +8,8 @@ import numpy as np
 from ..adapters import Adapter
 from ..case import Case
 from ..dtypes import Array
-from ..errors import summary
-from ..judge import Failure, Kind, NotAnArrayError, Verdict, as_output, judge, judge_raise
+from ..judge import Failure, NotAnArray, Verdict, as_output, expected_form, judge, judge_raise
+from ..judge.failures import Crashed, InputChanged, Raised, ResultChanged
 from ..layout import place, refill
 from ..ops import identity, poison
 from ..terms import Terms
@@ -20,12 +18,11 @@ from ..wording import array
 WATCHED = 8
 """How many earlier results are watched for changes."""
 
-_PACKAGE = Path(__file__).parent.parent
-
 
 class Outcome(NamedTuple):
     verdict: Verdict
     output: Array | None = None  # our own copy
+    restarted: bool = False  # the call cost a process
 
     @classmethod
     def failed(cls, failure: Failure) -> "Outcome":
@@ -65,10 +62,12 @@ class LocalRunner:
         self._stage = None
         self._watched.clear()
 
-    def call(self, case: Case) -> Any:
+    def call(self, case: Case, terms: Terms) -> Array | NotAnArray:
+        """The call and the conversion of its result, which is where a lazy one does its work."""
+        form = expected_form(case, terms)
         if case.upstream is None:
-            return self._adapter.reduce(case)
-        return self._adapter.gradient(case, case.upstream)  # type: ignore[attr-defined]
+            return as_output(self._adapter.reduce(case), *form)
+        return as_output(self._adapter.gradient(case, case.upstream), *form)  # type: ignore[attr-defined]
 
     def run(
         self, case: Case, terms: Terms, *, confirm: bool = False, poisoned: bool = True
@@ -90,21 +89,20 @@ class LocalRunner:
     def _judged(
         self, case: Case, staged: Case, terms: Terms, confirm: bool
     ) -> tuple[Verdict, Array | None]:
-        """The verdict, and the target's own array if it returned one."""
+        """The verdict, and the target's own array if it returned one that is worth keeping."""
         try:
-            returned = self.call(staged)
+            output = self.call(staged, terms)
         except KeyboardInterrupt:
             raise
         except SystemExit as error:
-            exited = Failure(Kind.CRASHED, f"sys.exit({error.code!r})", "a result")
-            return Verdict(failure=exited), None
+            return Verdict(failure=Crashed(f"sys.exit({error.code!r})")), None
         except BaseException as error:  # a Rust panic is no Exception
-            return judge_raise(case, summary(error), their_frames(error), terms), None
-        try:
-            live = as_output(returned, terms.result if case.upstream is None else terms.dtype)
-        except NotAnArrayError:
-            return judge(case, returned, terms), None
-        return judge(case, live, terms, confirm), live
+            return judge_raise(case, Raised.of(error), terms), None
+        verdict = judge(case, output, terms, confirm)
+        # A result of the wrong shape may be a broadcast view, too large to copy.
+        if isinstance(output, NotAnArray) or output.shape != expected_form(case, terms)[1]:
+            return verdict, None
+        return verdict, None if output.dtype.hasobject else output
 
     def _staged(self, case: Case, poisoned: bool) -> _Stage:
         geometry = case.x.shape, case.x.dtype, case.layout, case.op, poisoned
@@ -125,8 +123,8 @@ class LocalRunner:
                 self._watched.clear()
                 was = np.frombuffer(before, live.dtype).reshape(live.shape)
                 got = f"an earlier result became {array(live, 'y')}"
-                return Failure(Kind.RESULT_CHANGED, got, f"it to stay {array(was, 'y')}", age)
-            if age > 1 and len(before) > 1 << 16:  # too dear to keep comparing
+                return ResultChanged(got, f"it to stay {array(was, 'y')}", age)
+            if age > 1 and len(before) > 1 << 16:  # too costly to keep comparing
                 self._watched[-age] = None
                 break
         return None
@@ -140,16 +138,7 @@ def _tampered(staged: Case, case: Case) -> bool:
 
 def _input_changed(case: Case, staged: Case) -> Failure:
     if _tampered(staged, case):
-        got = "upstream was overwritten"
-    elif staged.x.shape == case.x.shape and staged.x.tobytes() == case.x.tobytes():
-        got = "the memory around x, or its strides, changed"
-    else:
-        got = f"x became {array(staged.x)}"
-    return Failure(Kind.INPUT_CHANGED, got, "the input left as it was")
-
-
-def their_frames(error: BaseException) -> str:
-    """The traceback, without our own part of it."""
-    frames = traceback.extract_tb(error.__traceback__)
-    theirs = [frame for frame in frames if not Path(frame.filename).is_relative_to(_PACKAGE)]
-    return "".join(traceback.format_list(theirs[:3] + theirs[3:][-3:])).rstrip()
+        return InputChanged("upstream was overwritten", operand="upstream")
+    if staged.x.shape == case.x.shape and staged.x.tobytes() == case.x.tobytes():
+        return InputChanged("the memory around x, or its strides, changed", surroundings=True)
+    return InputChanged(f"x became {array(staged.x)}")

@@ -1,6 +1,5 @@
 """One check from start to finish: run each case, and turn new failures into findings."""
 
-import shlex
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,18 +9,21 @@ from itertools import chain, islice
 import numpy as np
 
 from ..adapters import Target
-from ..casefile import Calls, store_calls, stored_calls
+from ..case import Case
+from ..casefile import Calls, stored_calls
 from ..contract import pairs
-from ..judge import Failure, Kind, judge
+from ..judge import Failure, judge
+from ..judge.failures import Raised, ResultChanged, WrongValue
 from . import sources
+from .advice import Adviser
 from .checks import Check, Options, Result
+from .draft import Draft
 from .finding import Finding
 from .history import History
 from .investigate import Diagnosis, investigate
 from .lab import Lab
-from .reproducer import reproducer
 from .runner import LocalRunner, Outcome, Runner
-from .support import refusal
+from .support import is_unsupported, other_dtypes
 from .triage import Triage
 
 _INVESTIGATIONS = 10
@@ -37,7 +39,10 @@ def quietly() -> Iterator[None]:
 
 
 class Observer:
-    """For a caller that watches a session from outside, and can start new processes."""
+    """For a caller that watches a session from outside, and may be able to start new processes."""
+
+    def __init__(self, tell: Callable[[Draft | Finding], None]) -> None:
+        self.tell = tell  # of a failure as far as it has been shrunk, then of its finding
 
     def reached(self, position: int) -> Failure | None:
         """This case is next (0: none). Returns what an earlier process died of there."""
@@ -49,9 +54,6 @@ class Observer:
         """A last word on a diagnosis, given the calls that first failed and those before them."""
         return found
 
-    def found(self, finding: Finding) -> None:
-        """A finding is ready."""
-
 
 class Session:
     def __init__(
@@ -59,37 +61,38 @@ class Session:
         target: Target,
         check: Check,
         options: Options,
+        observer: Observer,
         runner: Runner | None = None,
-        observer: Observer | None = None,
     ) -> None:
         assert check.op is not None
-        self.target, self.check, self.options = target, check, options
-        self.runner = runner or LocalRunner(target.adapter)
-        self.observer = observer or Observer()
-        self.terms = target.contract.terms(check.op, check.dtype)
+        self.target = target.ready_for(check.op, check.function)
+        self.check, self.options, self.observer = check, options, observer
+        self.runner = runner or LocalRunner(self.target.adapter)
+        self.terms = self.target.contract.terms(check.op, check.dtype)
         self.result = Result(check, whole_only=self.terms.axes == "all")
+        if function := self.target.function(check.op):
+            self.result.unpassed = function.unpassed
+            self.result.unsigned = not function.has_signature
         self._history = History()
         self._triage = Triage(self.runner, self.terms)
 
     @quietly()
     def run(self) -> Result:
-        self._try_witnesses()
-        contract, gradient = self.target.contract, self.check.gradient
-        self.result.unsupported = refusal(self.runner, contract, self.terms, gradient)
-        if not self.result.unsupported:
-            most = 1 if self.options.fail_fast else _INVESTIGATIONS
+        if self._is_supported():
             # Stored cases get no position: a finding adds to them, and would shift the others.
             stored = ((0, calls) for calls in self._stored())
             for position, calls in chain(stored, enumerate(self._generated(), 1)):
-                self._attempt(position, calls)
-                if len(self._triage.found) >= most:
+                if self._has_enough():
                     break
+                self._attempt(position, calls)
         return self.result
 
     @quietly()
     def replay(self, calls: Calls) -> Result:
         if not pairs(self.target.contract, self.check.op, self.check.dtype, self.target.ops):
             self.result.unsupported = "the target does not have this op and dtype"
+        elif self.check.gradient and not hasattr(self.target.adapter, "gradient"):
+            self.result.unsupported = "the target has no method gradient(case, upstream)"
         elif not all(map(self.terms.allows, calls.all)):
             self.result.unsupported = "the contract does not allow this case"
         else:
@@ -97,11 +100,62 @@ class Session:
             self._attempt(1, calls)
         return self.result
 
+    def _has_enough(self) -> bool:
+        return len(self._triage.found) >= (1 if self.options.fail_fast else _INVESTIGATIONS)
+
+    def _is_supported(self) -> bool:
+        """Make the first calls. Unless they are all refused on purpose, a failure is a finding."""
+        self._try_witnesses()
+        made: list[tuple[Case, Outcome]] = []
+
+        def failures() -> Iterator[Failure | None]:
+            for case in sources.probes_of_support(self.terms, self.check.gradient):
+                made.append((case, self.runner.run(case, self.terms)))
+                yield made[-1][1].verdict.failure
+
+        op, contract = self.terms.op, self.target.contract
+        if is_unsupported(failures(), op, self.check.dtype, contract, self._op_works):
+            refusal = made[0][1].verdict.failure
+            assert refusal is not None
+            self.result.unsupported = refusal.got
+            return False
+        for case, outcome in made:
+            if outcome.verdict.failure and not self._has_enough():  # the rest are run again
+                self._record(0, Calls(case), outcome)
+        return True
+
+    def _op_works(self) -> bool:
+        """Whether another dtype gets a result. Those calls are judged too."""
+        for dtype in other_dtypes(self.target.contract, self.terms.op, self.check.dtype):
+            check = self.check._replace(dtype=dtype)
+            other = Session(self.target, check, self.options, self.observer, self.runner)
+            for case in sources.simplest(other.terms, check.gradient):
+                outcome = self.runner.run(case, other.terms)
+                if other._would_go_unseen(case, outcome):
+                    other._try_witnesses()
+                    other._record(0, Calls(case), outcome)
+                    self.result.findings += other.result.findings
+                if not isinstance(outcome.verdict.failure, Raised):
+                    return True
+        return False
+
+    def _would_go_unseen(self, case: Case, outcome: Outcome) -> bool:
+        """Whether a call that another check made shows a failure that this check will not."""
+        failure = outcome.verdict.failure
+        if failure is None or (isinstance(failure, Raised) and failure.may_be_meant):
+            return False
+        asked = self.options.request.dtypes
+        if asked and self.check.dtype not in asked:
+            return True
+        return self.runner.run(case, self.terms).verdict.failure is None
+
     def _stored(self) -> Iterator[Calls]:
-        store, terms = self.options.store, self.terms
-        for calls in stored_calls(store, terms.op, terms.dtype) if store else ():
-            if Check.of(calls.case) == self.check and all(map(terms.allows, calls.all)):
-                yield calls
+        options, terms = self.options, self.terms
+        if options.store is not None:
+            for calls in stored_calls(options.cwd / options.store, terms.op, terms.dtype):
+                same_pass = Check.of(calls.case).gradient == self.check.gradient
+                if same_pass and all(map(terms.allows, calls.all)):
+                    yield calls
 
     def _generated(self) -> Iterator[Calls]:
         options, terms, gradient = self.options, self.terms, self.check.gradient
@@ -110,79 +164,96 @@ class Session:
         return map(Calls, cases)
 
     def _try_witnesses(self) -> None:
+        shown = []
         for entry in self.target.known:
-            if entry.concerns(*self.check):
-                case = entry.witness.case
-                terms = self.target.contract.terms(case.op, case.x.dtype)
-                if Lab.showing(entry.witness, self.runner, terms, entry.kind).failure(
-                    case, confirm=True
-                ):
-                    self._triage.known.append(entry)
-                    self.result.known.append(entry.reason)
-                else:
-                    self.result.stale.append(entry.reason)
+            if not entry.concerns(self.terms.op, self.check.dtype, self.check.gradient):
+                continue
+            case = entry.witness.case
+            terms = self.target.contract.terms(case.op, case.x.dtype)
+            lab = Lab.showing(entry.witness, self.runner, terms, entry.kind)
+            outcome = lab.run(case, confirm=True) if terms.allows(case) else None
+            failure = outcome and outcome.verdict.failure
+            if failure and failure.kind is entry.kind:
+                self._triage.known.append(entry)
+                self.result.known.append(entry.reason)
+                continue
+            self.result.stale.append(entry.reason)
+            if outcome and failure and terms is self.terms:
+                shown.append((entry.witness, outcome))
         self.runner.forget()
+        for witness, outcome in shown:  # these fail in another way than their entries say
+            self._record(0, witness, outcome)
 
     def _attempt(self, position: int, calls: Calls) -> None:
-        case, triage = calls.case, self._triage
-        if (triage.known or triage.found) and triage.would_kill(case):
+        if self._triage.would_kill(calls.case):
+            self._count_excuse(calls.case, None)
             return
-        fatal = self.observer.reached(position)
-        outcome = Outcome.failed(fatal) if fatal else self._outcome(calls)
-        self.result.count(case.x.size, outcome.verdict)
-        failure = None if triage.excused(case, outcome) else outcome.verdict.failure
-        if failure and triage.deserves_a_look(case, failure, self.options.minimize):
-            self._follow_up(position, calls, outcome)
-        self._history.add(case)
-
-    def _outcome(self, calls: Calls) -> Outcome:
-        for before in calls.earlier:
-            self.runner.run(before, self.terms)
-            self._history.add(before)
+        if fatal := self.observer.reached(position):
+            self._record(position, calls, Outcome.failed(fatal))
+            return
+        earlier = [(Calls(case), self.runner.run(case, self.terms)) for case in calls.earlier]
         for _ in range(calls.repeats):
             outcome = self.runner.run(calls.case, self.terms)
             if outcome.verdict.failure:
                 break
-        return outcome
+        for before, its_outcome in earlier:
+            if its_outcome.verdict.failure and not outcome.verdict.failure:
+                self._record(position, before, its_outcome)
+            else:
+                self._history.add(before.case)
+        self._record(position, calls, outcome)
+
+    def _count_excuse(self, case: Case, failure: Failure | None) -> None:
+        if entry := self._triage.entry_for(case, failure):
+            self.result.excused[entry.reason] = self.result.excused.get(entry.reason, 0) + 1
+
+    def _record(self, position: int, calls: Calls, outcome: Outcome) -> None:
+        case, triage = calls.case, self._triage
+        self.result.count(case.x.size, outcome.verdict)
+        if failure := outcome.verdict.failure:
+            if triage.excused(case, outcome):
+                self._count_excuse(case, failure)
+            elif triage.deserves_a_look(case, failure, self.options.minimize):
+                self._follow_up(position, calls, outcome)
+        self._history.add(case)
 
     def _follow_up(self, position: int, calls: Calls, outcome: Outcome) -> None:
         failure = outcome.verdict.failure
-        if failure is not None and failure.kind is Kind.VALUE:
+        if isinstance(failure, WrongValue) and outcome.output is not None:
             failure = judge(calls.case, outcome.output, self.terms, confirm=True).failure
         if failure is None:
             return
         self.observer.reached(0)
+        found = Diagnosis(calls, failure)
+        if isinstance(failure, ResultChanged):
+            found = Diagnosis(Calls(calls.case, self._history.last(failure.age)), failure)
         if self.options.minimize:
+            self._tell(found)
             lab = Lab(self.runner, self.terms, failure.kind, self._triage.excused)
+            guesses = self._triage.guesses
             found = investigate(
-                calls.case, outcome, failure, self._history, lab, self._triage.guesses
+                calls.case, outcome, failure, self._history, lab, guesses, self._tell
             )
-        elif failure.kind is Kind.RESULT_CHANGED:
-            found = Diagnosis(Calls(calls.case, self._history.last(failure.index or 1)), failure)
-        else:
-            found = Diagnosis(calls, failure)
         self.runner.forget()
-        if not self._triage.repeats(found):
+        if self._triage.worsens(found) or not self._triage.repeats(found):
             if self.options.minimize:
-                found = self.observer.vet(
-                    found, calls, lambda: islice(self._generated(), max(position - 1, 0))
-                )
-            self.result.findings.append(self._written_up(found))
-            self.observer.found(self.result.findings[-1])
+                found = self._checked_over(found, position, calls)
+            finding = Draft.of(found, self.check, self.target).finding(self.options)
+            others = [each for each in self.result.findings if each.cause != finding.cause]
+            self.result.findings = [*others, finding]
+            self.observer.tell(finding)
         self._triage.found.append(found)
 
-    def _written_up(self, found: Diagnosis) -> Finding:
-        path, rerun = None, ""
-        try:
-            path = self.options.store and store_calls(found.calls, self.options.store)
-        except OSError as error:
-            rerun = f"the case could not be saved in {self.options.store}: {error.strerror}"
-        if path and self.target.spec:
-            settings = [word for each in self.options.settings for word in ("--contract", each)]
-            words = ["python", "-m", "oracle", "replay", self.target.spec, str(path), *settings]
-            rerun = shlex.join(words)
-        exact = found.strays or any(need.key == "alignment" for need in found.needs)
-        script = reproducer(
-            found.calls, found.failure, self.target.source, exact_memory=exact, path=path
+    def _checked_over(self, found: Diagnosis, position: int, first: Calls) -> Diagnosis:
+        """The diagnosis as it holds from a fresh start, with a setting that would allow it."""
+        found = self.observer.vet(
+            found, first, lambda: islice(self._generated(), max(position - 1, 0))
         )
-        return replace(found.finding(), reproducer=script, path=path, rerun=rerun)
+        triage = self._triage
+        adviser = Adviser(self.target, self.runner, self.terms, triage.excused, triage.would_kill)
+        setting = adviser.setting_for(found, first.case)
+        self.runner.forget()
+        return replace(found, declare=str(setting or ""))
+
+    def _tell(self, found: Diagnosis) -> None:
+        self.observer.tell(Draft.of(found, self.check, self.target))

@@ -1,11 +1,12 @@
 """The cases of one check, cheapest first: seeds, the planned sweep, then Hypothesis's."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from ..case import Case
-from ..corpus import seeds_for
+from ..corpus import PAST_FLOAT16, seeds_for
 from ..generate import expand, plan
 from ..layout import PLAIN
 from ..terms import Terms
@@ -13,15 +14,29 @@ from ..terms import Terms
 _DRAWN = {"quick": 0, "default": 12, "thorough": 300}
 
 
+def _ones(terms: Terms, rank: int, length: int, keepdims: bool = False) -> Iterator[Case]:
+    """Rows of ones, reduced as a whole and along the last axis, as far as the contract allows."""
+    shape = ((1,) * rank + (2, 2, length))[-rank:] if rank else ()
+    for axis in (None, rank - 1) if rank else (None,):
+        case = Case(terms.op, np.ones(shape, terms.dtype), axis, keepdims, layout=PLAIN)
+        if terms.allows(case):
+            yield case
+
+
 def simplest(terms: Terms, gradient: bool = False) -> list[Case]:
-    """Cases so plain that whoever raises on them all does not have this op and dtype."""
-    shapes = [(2,) * (rank - 1) + (8,) if rank else () for rank in (terms.ranks or (1, 2))[:2]]
-    cases = [
-        Case(terms.op, np.ones(shape, terms.dtype), axis, layout=PLAIN)
-        for shape in shapes
-        for axis in (None, len(shape) - 1)[: 1 + bool(shape)]
-    ]
-    return [_with_upstream(case) if gradient else case for case in cases if terms.allows(case)]
+    """The plainest cases that the contract allows."""
+    ranks = [rank for rank in terms.ranks or (1, 2) if rank][:2] or [0]
+    cases = [case for rank in ranks for case in _ones(terms, rank, 8)]
+    return [_with_upstream(case) if gradient else case for case in cases]
+
+
+def probes_of_support(terms: Terms, gradient: bool) -> Iterator[Case]:
+    """Whoever refuses all these lacks the op or dtype, and not just some lengths or arguments."""
+    yield from simplest(terms, gradient)
+    for rank in (terms.ranks or (1, 2, 3, 4))[:5]:
+        for length, keepdims in ((1, False), (128, True), (1024, False), (3840, False)):
+            for case in _ones(terms, rank, length, keepdims):
+                yield _with_upstream(case) if gradient else case
 
 
 def _with_upstream(case: Case) -> Case:
@@ -30,7 +45,7 @@ def _with_upstream(case: Case) -> Case:
 
 def _out_of_range(terms: Terms) -> Iterator[Case]:
     for rank in filter(None, terms.ranks or (1, 3)):
-        x = np.ones((2,) * rank, terms.dtype)
+        x = np.ones(((1,) * rank + (2, 2, 2))[-rank:], terms.dtype)
         for axis in (rank, -rank - 1, (0, rank), rank + 7):
             case = Case(terms.op, x, axis, layout=PLAIN, in_range=False)
             if terms.allows(case):
@@ -42,8 +57,11 @@ def planned(
 ) -> Iterator[Case]:
     """The seeds and the sweep, which `seed` pins in full."""
     for case in seeds_for(terms):
-        if not few_shapes or case.x.size <= 2:
+        if not few_shapes or case.x.size <= 2 or case.x.shape == PAST_FLOAT16:
             yield _with_upstream(case) if gradient else case
+    for rank in terms.ranks or ():
+        if rank > 8:  # where the sweep ends
+            yield from (_with_upstream(c) if gradient else c for c in _ones(terms, rank, 3))
     if not gradient:
         yield from _out_of_range(terms)
     for recipe in plan(terms, seed, effort, few_shapes=few_shapes, gradient=gradient):
@@ -55,6 +73,13 @@ def drawn(terms: Terms, seed: int, effort: str, few_shapes: bool, gradient: bool
     examples = _DRAWN[effort] // (4 if few_shapes else 1)
     if not examples:
         return
+    # In a thread of its own, Hypothesis does not take this for part of a user's `@given` test.
+    with ThreadPoolExecutor(1) as pool:
+        cases = pool.submit(_draw, terms, seed, examples).result()
+    yield from map(_with_upstream, cases) if gradient else cases
+
+
+def _draw(terms: Terms, seed: int, examples: int) -> list[Case]:
     import hypothesis  # slow to import, and a check that fails fast never gets here
 
     from ..strategies import cases_under
@@ -77,4 +102,4 @@ def drawn(terms: Terms, seed: int, effort: str, few_shapes: bool, gradient: bool
         cases.append(case)
 
     collect()
-    yield from map(_with_upstream, cases) if gradient else cases
+    return cases

@@ -1,34 +1,62 @@
 """Whether a target has an op and dtype at all."""
 
-from ..contract import Contract, pairs
-from ..dtypes import name_of
-from ..judge import Kind
-from ..terms import Terms
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from ..adapters import Target
+from ..case import Case
+from ..contract import Contract, Setting, pairs
+from ..judge import Failure
+from ..judge.failures import Raised, Refusal
+from ..ops import Op
+from ..scopes import Scope
 from .runner import Runner
 from .sources import simplest
 
-# Slips of the pen, which nobody raises to turn a request down.
-_SLIPS = ("NameError", "AttributeError", "IndexError", "ZeroDivisionError", "UnboundLocalError")
+
+def is_unsupported(
+    failures: Iterable[Failure | None],
+    op: Op,
+    dtype: str,
+    contract: Contract,
+    op_works: Callable[[], bool],
+) -> bool:
+    """Whether a target turned down an op and dtype on purpose, and was free to.
+
+    `failures` are those of plain calls, and `op_works` says whether another dtype gets a result.
+    """
+    needs_op = False
+    for failure in failures:
+        if not isinstance(failure, Raised) or not failure.may_be_meant:
+            return False
+        needs_op |= failure.refuses is Refusal.DTYPE
+    dtype_promised = contract.setting("dtypes", op, dtype) is not None
+    op_promised = contract.ops is not None
+    if not (needs_op or dtype_promised or op_promised):
+        return True
+    return not dtype_promised if op_works() else not (needs_op or op_promised)
 
 
-def refusal(runner: Runner, contract: Contract, terms: Terms, gradient: bool) -> str:
-    """The target's error, if it is unsupported. A broken promise is left to become a finding."""
+def setting_without(
+    op: Op, working: Callable[[Op], Iterable[str]], ops: Iterable[Op]
+) -> Setting | None:
+    """The setting that leaves out what never gives a result. `working` lists an op's dtypes."""
+    if dtypes := list(working(op)):
+        return Setting("dtypes", dtypes, Scope(op))
+    others = [str(other) for other in ops if other is not op and any(working(other))]
+    return Setting("ops", others) if others else None
 
-    def error_for(asked: Terms) -> str:
-        error = ""
-        for case in simplest(asked, gradient):
-            failure = runner.run(case, asked).verdict.failure
-            if failure is None or failure.kind is not Kind.RAISED:
-                return ""
-            error = failure.got
-        return error
 
-    op, error = terms.op, error_for(terms)
-    dtype_promised = contract.setting("dtypes", op, name_of(terms.dtype)) is not None
-    op_expected = contract.ops is not None or error.startswith(_SLIPS)
-    if not error or not (dtype_promised or op_expected):
-        return error
-    dtypes = dict.fromkeys(["float32", *(dtype for _, dtype in pairs(contract, op))])
-    has_op = not all(error_for(contract.terms(op, dtype)) for dtype in dtypes)
-    broken = dtype_promised if has_op else op_expected
-    return "" if broken else error
+def other_dtypes(contract: Contract, op: Op, dtype: str) -> Sequence[str]:
+    """Those that the contract allows for the op, the likeliest to work first."""
+    others = [each for _, each in pairs(contract, op) if each != dtype]
+    return sorted(others, key=lambda each: (each != "float32", "float" not in each))
+
+
+def working_dtypes(target: Target, runner: Runner, gradient: bool, op: Op) -> Iterator[str]:
+    """The dtypes of which the simplest case gets a result, right or wrong."""
+    for _, dtype in pairs(target.contract, op, among=target.ops):
+        terms = target.contract.terms(op, dtype)
+        case: Case = simplest(terms, gradient)[0]
+        outcome = runner.run(case, terms)
+        if not isinstance(outcome.verdict.failure, Raised):
+            yield dtype

@@ -3,12 +3,12 @@
 import numpy as np
 
 from ..case import Case
-from ..judge import Failure, Kind
+from ..judge import FATAL, Failure, Kind
+from ..judge.failures import Raised
 from ..terms import Terms
 from .guesses import Guess, explains, probes
 from .investigate import Diagnosis
 from .known import Known
-from .lab import FATAL
 from .runner import Outcome, Runner
 
 
@@ -24,20 +24,26 @@ class Triage:
         """Those that say something of any case."""
         return [each.guess for each in self.found if each.guess and not each.guess.positional]
 
+    def entry_for(self, case: Case, failure: Failure | None) -> Known | None:
+        """The entry that covers a failure; or, for a case that was not run, a crash or a hang."""
+        kinds = FATAL if failure is None else (failure.kind,)
+        return next((e for e in self.known if e.kind in kinds and e.matches(case)), None)
+
     def would_kill(self, case: Case) -> bool:
         """Each crash or hang costs a process, so cases bound to repeat one are not run."""
-        for entry in self.known:
-            if entry.kind in FATAL and entry.matches(case):
-                return True
+        if self.known and self.entry_for(case, None):
+            return True
         return any(each.failure.kind in FATAL and each.covers(case) for each in self.found)
 
     def excused(self, case: Case, outcome: Outcome) -> bool:
         """Whether a failure is a known one, or is shown to be one that is already reported."""
         if (failure := outcome.verdict.failure) is None:
             return False
-        if any(entry.kind is failure.kind and entry.matches(case) for entry in self.known):
+        if self.entry_for(case, failure):
             return True
         if failure.kind is not Kind.VALUE:
+            return False
+        if failure.overflowed and not any(each.failure.overflowed for each in self.found):
             return False
         general = self.guesses
         sets = [[guess] for guess in general] + [general] * (len(general) > 1)
@@ -57,10 +63,22 @@ class Triage:
         if any(each.stateful for each in self.found) or (alike and not minimize):
             return False
         has_nan = self._terms.floating and bool(np.isnan(case.x).any())
-        sort = failure.kind, has_nan, case.x.size == 0, case.layout.strides is None
+        sort = (
+            failure.kind,
+            failure.overflowed,
+            has_nan,
+            case.x.size == 0,
+            case.layout.strides is None,
+        )
         seen = sort in self._sorts_seen
         self._sorts_seen.add(sort)
         return not (seen and any(each.covers(case) for each in alike))
+
+    def worsens(self, found: Diagnosis) -> bool:
+        """Whether it shows that a cause, so far seen only to lose precision, can overflow too."""
+        twins = [each for each in self.found if each.cause == found.cause]
+        milder = bool(twins) and not any(each.failure.overflowed for each in twins)
+        return milder and found.failure.overflowed
 
     def repeats(self, found: Diagnosis) -> bool:
         """Whether a minimised failure says nothing that an earlier finding does not."""
@@ -74,7 +92,8 @@ def _vaguer(later: Diagnosis, earlier: Diagnosis) -> bool:
     """Whether it shows no more than the same failure on an empty array, say, or on more rows."""
     if later.failure.kind is not earlier.failure.kind or later.guess or later.strays:
         return False
-    if later.failure.kind is Kind.RAISED and later.cause[1] != earlier.cause[1]:
+    errors = [e.failure.error_type for e in (later, earlier) if isinstance(e.failure, Raised)]
+    if len(set(errors)) > 1:
         return False
     extra = {need.key for need in later.needs} - {need.key for need in earlier.needs}
     # A narrow type explains only the results that it can hold, and spoils the others too.

@@ -4,10 +4,11 @@ A whole check runs in one worker at full speed. If that worker dies or hangs, a 
 check again, now making each call in a process of its own, and so can minimise the cause.
 """
 
+import os
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, suppress
 from multiprocessing.connection import wait
 from typing import Any, NamedTuple, Self
 
@@ -17,12 +18,13 @@ from ..adapters import Target
 from ..case import Case
 from ..casefile import Calls
 from ..errors import UsageError
-from ..judge import Failure
-from .checks import Check, Options, Result, checks_for
+from ..judge import FATAL, Failure, Kind
+from ..terms import Terms
+from .checks import Check, Options, Request, Result, checks_for, for_each_function
+from .draft import Draft
 from .finding import Finding
 from .investigate import Diagnosis
 from .isolation import RemoteRunner, in_a_new_process
-from .lab import FATAL
 from .process import GoneError, Post, Process
 from .runner import LocalRunner
 from .session import Observer, Session
@@ -36,28 +38,35 @@ class Task(NamedTuple):
 
 
 class _TimedRunner(LocalRunner):
-    """Tells the parent which case is running, and since when."""
+    """Tells the parent since when a call has been running."""
 
-    def __init__(self, post: Post) -> None:
-        super().__init__(post.target.adapter)
+    def __init__(self, post: Post, check: Check) -> None:
+        assert check.op is not None
+        super().__init__(post.target.ready_for(check.op, check.function).adapter)
         self._progress = post.progress
 
-    def call(self, case: Case) -> Any:
+    def call(self, case: Case, terms: Terms) -> Any:
         self._progress[0] = time.monotonic()
         try:
-            return super().call(case)
+            return super().call(case, terms)
         finally:
             self._progress[0] = 0
 
 
-def _describe(post: Post, *selection: Any) -> tuple[str, list[Check]]:
-    return post.target.name, checks_for(post.target, *selection)
+def _describe(post: Post, request: Request) -> tuple[str, bool, list[Check]]:
+    target = post.target
+    return target.name, target.on_accelerator, checks_for(target, request, request.gradients)
+
+
+def _for_each_function(post: Post, check: Check) -> list[Check]:
+    return for_each_function(check, post.target)
 
 
 class _Reporter(Observer):
     """Keeps the parent informed, and tries each new cause from a fresh start."""
 
     def __init__(self, post: Post, task: Task, timeout: float) -> None:
+        super().__init__(post.send)
         self._post, self._task, self._timeout = post, task, timeout
 
     def reached(self, position: int) -> Failure | None:
@@ -67,38 +76,39 @@ class _Reporter(Observer):
     def vet(
         self, found: Diagnosis, first: Calls, before: Callable[[], Iterator[Calls]]
     ) -> Diagnosis:
-        case, sound = first.case, self._post.scratch.setdefault("vetted", set())
-        if found.failure.kind in FATAL or (case.op, found.cause) in sound:
+        case, check = first.case, self._task.check
+        sound, cause = self._post.scratch.setdefault("vetted", set()), (check.label, found.cause)
+        if found.failure.kind in FATAL or cause in sound:
             return found
-        terms = self._post.target.contract.terms(case.op, case.x.dtype)
-        vetted = in_a_new_process(
-            found, first, before, terms, RemoteRunner(self._post, self._timeout)
-        )
-        if not vetted.stateful:
-            sound.add((case.op, found.cause))
+        target = self._post.target.ready_for(case.op, check.function)
+        runner = RemoteRunner(self._post, check, self._timeout, wary=True)
+        terms = target.contract.terms(case.op, case.x.dtype)
+        vetted = in_a_new_process(found, first, before, terms, runner)
+        if vetted is found and not found.stateful:
+            sound.add(cause)
         return vetted
-
-    def found(self, finding: Finding) -> None:
-        self._post.send(finding)
 
 
 def _perform(post: Post, task: Task, options: Options, timeout: float) -> Result:
-    with closing(RemoteRunner(post, timeout)) as remote:
-        runner = _TimedRunner(post) if task.fatal_at is None else remote
-        session = Session(post.target, task.check, options, runner, _Reporter(post, task, timeout))
+    with closing(RemoteRunner(post, task.check, timeout)) as remote:
+        runner = _TimedRunner(post, task.check) if task.fatal_at is None else remote
+        session = Session(post.target, task.check, options, _Reporter(post, task, timeout), runner)
         result = session.run() if task.replay is None else session.replay(task.replay)
-    for failure in task.fatal_at.values() if task.fatal_at else ():
-        if not (result.findings or result.known):
-            needs = ("luck: it came before the search began, and did not recur",)
-            case = simplest(session.terms, task.check.gradient)[0]
-            result.findings.append(Finding.of(case, failure, needs=needs))
+    failure = (task.fatal_at or {}).get(0)
+    if failure and not (result.findings or remote.lost_a_process):
+        needs = ("luck: it came outside the planned cases, and did not recur",)
+        case = simplest(session.terms, task.check.gradient)[0]
+        result.findings.append(Finding.of(case, failure, needs=needs, function=task.check.function))
     return result
 
 
 class Workers:
-    """`load` returns the target. It runs in each worker, and never in this process."""
+    """`load` returns the target. It runs in each worker, and never in this process.
 
-    def __init__(self, load: Callable[[], Target], jobs: int, timeout: float) -> None:
+    Without `jobs` there is a worker for each core, or one if the target runs on an accelerator.
+    """
+
+    def __init__(self, load: Callable[[], Target], jobs: int | None, timeout: float) -> None:
         try:
             self._loader: bytes = cloudpickle.dumps(load)
         except Exception as error:
@@ -118,30 +128,47 @@ class Workers:
         while self._processes:
             self._processes.pop().close()
 
-    def _staff(self, count: int) -> None:
-        while len(self._processes) < min(count, self._jobs):
+    def _start(self, count: int) -> None:
+        while len(self._processes) < min(count, self._jobs or 1):
             self._processes.append(Process(self._loader))
 
-    def describe(self, ops: Any, dtypes: Any, gradients: bool) -> tuple[str, list[Check]]:
-        """The target's name and its checks."""
-        self._staff(1 if ops and dtypes and len(ops) == len(dtypes) == 1 else 2)
-        self._processes[0].submit(_describe, ops, dtypes, gradients)
-        described: tuple[str, list[Check]] = self._processes[0].receive()
-        return described
+    def _ask(self, job: Callable[..., Any], *arguments: Any) -> Any:
+        self._start(1)
+        self._processes[0].submit(job, *arguments)
+        try:
+            return self._processes[0].receive()
+        except GoneError as gone:
+            self._processes.pop(0)
+            raise UsageError(f"cannot load the target: {gone.failure.got}") from None
 
-    def run(self, tasks: Iterable[Task], options: Options) -> Iterator[Result | Finding]:
-        """Each finding as soon as it is made, and each result when its check ends."""
+    def describe(self, request: Request) -> tuple[str, list[Check]]:
+        """The target's name and its checks."""
+        self._start(1 if len(request.ops) == len(request.dtypes) == 1 else 2)
+        name, on_accelerator, checks = self._ask(_describe, request)
+        self._jobs = self._jobs or (1 if on_accelerator else _cores())
+        return name, checks
+
+    def for_each_function(self, check: Check) -> list[Check]:
+        checks: list[Check] = self._ask(_for_each_function, check)
+        return checks
+
+    def run(
+        self, tasks: Iterable[Task], options: Options
+    ) -> Generator[Draft | Finding | Result, None, None]:
+        """Each draft and finding as soon as it is made, and each result when its check ends."""
         waiting = deque(tasks)
         busy: dict[Process, Task] = {}
         try:
             while waiting or busy:
-                self._staff(len(waiting) + len(busy))
+                self._start(len(waiting) + len(busy))
                 for process in self._processes:
-                    if waiting and process not in busy:
+                    available = process.ready or not busy or process.has_news()
+                    if waiting and process not in busy and available:
                         busy[process] = waiting.popleft()
                         process.progress[1] = 0
                         process.submit(_perform, busy[process], options, self._timeout)
-                wait([process.pipe for process in busy], 0.05)
+                with suppress(OSError):  # `_poll` will say what became of the process
+                    wait([process.pipe for process in busy], 0.05)
                 for process, task in list(busy.items()):
                     try:
                         message = self._poll(process)
@@ -150,21 +177,33 @@ class Workers:
                         del busy[process]
                         waiting.appendleft(_again(task, int(process.progress[1]), gone.failure))
                         continue
-                    if isinstance(message, Result):
-                        del busy[process]
                     if message is not None:
                         yield message
+                    if isinstance(message, Result):
+                        del busy[process]
+                        if _may_be_spoiled(message):
+                            self._processes.remove(process)
+                            process.close()
         finally:
             if busy:
                 self.close()
 
     def _poll(self, process: Process) -> Any:
-        if process.pipe.poll() or not process.alive:
+        if process.has_news():
             return process.receive()
         began = process.progress[0]
         if began and time.monotonic() - began > self._timeout:
             raise process.hung(self._timeout)
         return None
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _may_be_spoiled(result: Result) -> bool:
+    """After an error a device may fail every later call, so its process is not used again."""
+    return bool(result.excused) or any(each.kind is Kind.RAISED for each in result.findings)
 
 
 def _again(task: Task, position: int, failure: Failure) -> Task:

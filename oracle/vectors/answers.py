@@ -1,10 +1,12 @@
 """What a program left for one case, and the verdict on it."""
 
+import json
 import os
 from pathlib import Path
 
 from ..case import Case
-from ..judge import Failure, Kind, Verdict, judge, judge_raise
+from ..judge import Verdict, judge, judge_raise
+from ..judge.failures import MissingOutput, Raised, Refusal, UnreadableOutput
 from ..terms import Terms
 from . import tensors
 from .entry import Entry
@@ -18,13 +20,18 @@ def has_error(entry: Entry, folder: Path) -> bool:
     return os.path.lexists(f"{folder}/{entry.error}")
 
 
-def refusal(entry: Entry, folder: Path) -> str:
-    """The program's reason for turning a case down, on one line."""
+def error_of(entry: Entry, folder: Path) -> Raised:
+    """What the program wrote in place of an output. Its first word says if that is a refusal."""
     try:
-        text = (folder / entry.error).read_text("utf-8-sig", "replace")
+        content = (folder / entry.error).read_bytes()
+        text = content.decode(json.detect_encoding(content), "replace")
     except OSError as error:
         text = str(error.strerror)
-    return " ".join(text.split())[:400] or "refused, with no reason given"
+    line = " ".join(text.split())[:400]
+    first_word, _, reason = line.partition(":")
+    if first_word.strip().lower() == "unsupported":
+        return Raised(reason.strip() or "no reason was given", refuses=Refusal.OP_OR_DTYPE)
+    return Raised(line or "an error, with no reason given")
 
 
 def verdict_on(
@@ -34,20 +41,18 @@ def verdict_on(
     if has_error(entry, folder):
         if has_output(entry, folder):
             both = f"both {path} and {folder / entry.error}"
-            return _failed(Kind.UNREADABLE_OUTPUT, both, "only one: empty the outputs before a run")
-        return judge_raise(case, refusal(entry, folder), "", terms)
+            return Verdict(
+                failure=UnreadableOutput(both, "only one: empty the outputs before a run")
+            )
+        return judge_raise(case, error_of(entry, folder), terms)
     want = f"one tensor, {entry.output_dtype}{list(entry.output_shape)}"
     try:
         output = tensors.decode(path.read_bytes())
     except FileNotFoundError:
-        want += f"; or a refusal in {folder / entry.error}"
-        return _failed(Kind.MISSING_OUTPUT, f"no file {path}", want)
+        want += f"; or an error in {folder / entry.error}"
+        return Verdict(failure=MissingOutput(f"no file {path}", want))
     except OSError as error:
-        return _failed(Kind.UNREADABLE_OUTPUT, f"{path}: {error.strerror}", want)
+        return Verdict(failure=UnreadableOutput(f"{path}: {error.strerror}", want))
     except ValueError as error:
-        return _failed(Kind.UNREADABLE_OUTPUT, f"{path} {error}", want)
+        return Verdict(failure=UnreadableOutput(f"{path} {error}", want))
     return judge(case, output, terms, confirm)
-
-
-def _failed(kind: Kind, got: str, want: str) -> Verdict:
-    return Verdict(failure=Failure(kind, got, want))

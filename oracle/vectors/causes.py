@@ -2,36 +2,22 @@
 minimised: the smallest case of each sort stands for the rest."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from ..case import Case
-from ..contract import CHOICES
+from ..contract import Setting
 from ..judge import Failure, Kind
-from ..search import Finding
+from ..search import Finding, hints
 from ..terms import Terms
 from .answers import has_error, verdict_on
 from .entry import Entry, unpack
 
 _OF_THE_FILE = (Kind.MISSING_OUTPUT, Kind.UNREADABLE_OUTPUT)
 _TINY = 8  # elements; among such cases a plain one says more than a smaller one with a NaN
-_SAMPLE = 8  # failures that a contract setting must cure to be suggested
-
-_OTHER_CHOICES = [
-    ("result_dtype", "same"),
-    ("nan", "ignore"),
-    ("subnormals", "flush"),
-    ("empty", "either"),
-    ("empty", "unspecified"),
-    ("accumulator", "native"),
-]
-_NARROWER_SCOPES = [
-    ("layouts", "contiguous"),
-    ("keepdims", False),
-    *(("axes", choice) for choice in CHOICES["axes"]),
-]
 
 
 class Failed(NamedTuple):
@@ -47,7 +33,8 @@ class Failed(NamedTuple):
         traits = {
             "empty": not entry.size,
             "no axes": not entry.axes,
-            "strided": entry.strided,
+            "layout": entry.strided,
+            "range": not entry.in_range,
             "NaN": values and np.isnan(case.x).any(),
             "infinity": values and np.isinf(case.x).any(),
         }
@@ -65,7 +52,10 @@ class Failed(NamedTuple):
         return max(size, _TINY), len(self.traits), size, len(self.entry.shape)
 
 
-def findings(failed: Sequence[Failed], terms: Terms, folder: Path) -> Iterator[Finding]:
+def findings(
+    failed: Sequence[Failed], entries: Sequence[Entry], terms: Terms, folder: Path
+) -> Iterator[Finding]:
+    """`entries` are all the cases of this op and dtype."""
     rest = sorted(failed, key=lambda each: each.rank)
     while rest:
         first = rest.pop(0)
@@ -73,36 +63,46 @@ def findings(failed: Sequence[Failed], terms: Terms, folder: Path) -> Iterator[F
         if failure := verdict_on(first.entry, case, terms, folder, confirm=True).failure:
             group = [first, *filter(first.covers, rest)]
             rest = [each for each in rest if not first.covers(each)]
-            yield _written_up(group, case, failure, terms, folder)
+            yield _written_up(group, case, failure, _setting(group, entries, terms, folder), folder)
 
 
 def _written_up(
-    group: list[Failed], case: Case, failure: Failure, terms: Terms, folder: Path
+    group: list[Failed], case: Case, failure: Failure, setting: Setting | None, folder: Path
 ) -> Finding:
     entry, kind, traits = group[0]
-    entries, of_the_file = [each.entry for each in group], kind in _OF_THE_FILE
     answer = entry.error if has_error(entry, folder) else entry.output
-    setting = "" if of_the_file else _setting(entries, kind, terms, folder)
-    which = "first" if of_the_file else "smallest"
+    which = "first" if kind in _OF_THE_FILE else "smallest"
     return Finding.of(
         case,
-        Failure(kind, failure.got, failure.want, failure.index, str(folder / answer)),
-        looks=f"like the {which} of {len(group):,} such cases of {entry.dtype}" * (len(group) > 1),
-        declare=setting and f"--contract {entry.op}.{setting}",
-        cause=(kind, setting, *sorted(traits)),
+        failure,
+        frames=str(folder / answer),
+        looks=f"like the {which} of {len(group):,} such cases of {entry.dtype}"
+        if group[1:]
+        else "",
+        declare=setting.option if setting else "",
+        cause=(kind, *sorted(traits)),
         path=folder / entry.input,
     )
 
 
-def _setting(entries: list[Entry], kind: Kind, terms: Terms, folder: Path) -> str:
-    """A contract setting under which these cases are right, or are not asked for."""
-    sample = [(e, unpack(e, folder)) for e in entries[:: -(-len(entries) // _SAMPLE)]]
-    for key, value in _OTHER_CHOICES:
-        other = terms.replace(**{key: value})
-        if not any(verdict_on(entry, case, other, folder).failure for entry, case in sample):
-            return f"{key}={value}"
-    for key, scope in _NARROWER_SCOPES if kind is Kind.RAISED else ():
-        other = terms.replace(**{key: scope})
-        if not any(entry.allowed_by(other) for entry in entries):
-            return f"{key}={str(scope).lower()}"
-    return ""
+def _setting(
+    group: list[Failed], entries: Sequence[Entry], terms: Terms, folder: Path
+) -> Setting | None:
+    """A setting under which the group's cases are right or left out, and no other case fails."""
+
+    def failure_of(entry: Entry, under: Terms) -> Failure | None:
+        if not entry.allowed_by(under):
+            return None
+        return verdict_on(entry, unpack(entry, folder), under, folder).failure
+
+    def cures(setting: Setting) -> bool:
+        under = hints.under(setting, terms)
+        if any(failure_of(each.entry, under) for each in group):
+            return False
+        left = [entry for entry in entries if entry.allowed_by(under)]
+        return bool(left) and all(
+            hints.survives(setting, terms, partial(failure_of, entry), lambda _: False)
+            for entry in left
+        )
+
+    return next(filter(cures, hints.candidates(terms, group[0].kind, group[0].traits)), None)

@@ -11,11 +11,11 @@ from typing import NamedTuple
 from numpy.typing import DTypeLike
 
 from ..casefile import write_atomically
-from ..contract import Contract, pairs
+from ..contract import Contract, pairs, refuse_idle_settings
 from ..errors import UsageError, unknown
 from ..generate import EFFORTS
 from ..ops import OpLike
-from ..search import choose_seed, quietly, sources
+from ..search import Request, choose_seed, quietly, sources
 from ..terms import Terms
 from . import manifest
 from .budget import LIMIT_GB, affordable, amount
@@ -62,6 +62,12 @@ def export(
     chosen = [contract.terms(*pair) for pair in pairs(contract, ops, dtypes)]
     if not chosen:
         raise UsageError("nothing to export: the contract has none of these ops and dtypes")
+    request = Request.of(ops, dtypes)
+    exported = {name for terms in chosen for name in (terms.op, terms.dtype.name)}
+    for name in (*request.ops, *request.dtypes):
+        if name not in exported:
+            raise UsageError(f"nothing to export for {name}: there is no such case")
+    refuse_idle_settings(contract, [], pairs(contract, ops, dtypes), "these ops")
     for name in manifest.NAME, INPUTS, OUTPUTS:
         if os.path.lexists(folder / name):
             raise UsageError(

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from ..contract import CHOICES, Contract, pairs
 from ..errors import UsageError, summary
 from ..ops import Op
+from ..scopes import has_effect
 from .entry import Entry, field, parse
 
 NAME = "manifest.json"
@@ -40,15 +41,23 @@ def _settled(contract: Contract, covered: set[tuple[Op, str]]) -> dict[str, Any]
 
 def _contract(fields: dict[str, Any]) -> Contract:
     def setting(key: str, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {tuple(scope.split(".")): setting(key, each) for scope, each in value.items()}
         # A function cannot be saved, so its answers were.
         return (lambda *_: value) if key == "result_dtype" and value not in CHOICES[key] else value
 
-    contract = Contract()
-    for key, value in fields.items():
-        contract = contract.amended(key, setting(key, value))
-    return contract
+    def scoped(key: str, values: dict[str, Any]) -> dict[tuple[Op, str], Any]:
+        table = {}
+        for name, value in values.items():
+            op, dtype = name.split(".")
+            if has_effect(key, value, Op(op), dtype):
+                table[Op(op), dtype] = setting(key, value)
+        return table
+
+    return Contract().overlaid(
+        {
+            key: scoped(key, value) if isinstance(value, dict) else setting(key, value)
+            for key, value in fields.items()
+        }
+    )
 
 
 def dumps(manifest: Manifest) -> str:

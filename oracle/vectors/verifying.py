@@ -2,24 +2,28 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from numpy.typing import DTypeLike
 
-from ..contract import Contract, pairs
+from ..contract import Contract, pairs, parse_settings, refuse_idle_settings
 from ..errors import UsageError
+from ..judge import Kind
+from ..judge.failures import Raised
 from ..ops import Op, OpLike
 from ..report import Report
-from ..search import Check, Result, quietly
+from ..search import Check, Request, Result, quietly
+from ..search.support import is_unsupported, setting_without
 from ..terms import Terms
 from . import manifest
-from .answers import has_error, has_output, refusal, verdict_on
+from .answers import error_of, has_error, has_output, verdict_on
 from .causes import Failed, findings
 from .entry import Entry, unpack
 
 
-@quietly()
 def verify(
     folder: str | os.PathLike[str],
     *,
@@ -32,14 +36,28 @@ def verify(
     `settings`, such as `"nan=ignore"`, amend the manifest's contract. Cases that the amended
     contract does not allow are left out.
     """
-    folder = Path(folder)
-    seed, _, contract, entries = manifest.load(folder)
-    contract = contract.with_settings(settings)
-    terms = {pair: contract.terms(*pair) for pair in pairs(contract, ops, dtypes)}
-    chosen = defaultdict[tuple[Op, str], list[Entry]](list)
-    for entry in entries:
-        if (pair := (entry.op, entry.dtype)) in terms and entry.allowed_by(terms[pair]):
-            chosen[pair].append(entry)
+    report = Report(str(folder))
+    verify_into(report, Path(folder), ops, dtypes, settings)
+    return report
+
+
+@quietly()
+def verify_into(
+    report: Report, folder: Path, ops: Any, dtypes: Any, settings: Iterable[str]
+) -> None:
+    """Fill the report. If interrupted, it holds what was found so far."""
+    request = report.request = Request.of(ops, dtypes)
+    report.seed, _, contract, entries = manifest.load(folder)
+    amendments = parse_settings(settings)
+    contract = contract.amended(amendments)
+    exported = list({(entry.op, entry.dtype) for entry in entries})
+    refuse_idle_settings(contract, amendments, exported, str(folder))
+    answers = _Answers(entries, contract, folder)
+    chosen = [
+        pair
+        for pair in pairs(contract, request.ops or None, request.dtypes or None)
+        if pair in answers.cases
+    ]
     if not chosen:
         raise UsageError(f"nothing to verify: {folder} has no case of these ops and this contract")
     if not any(has_output(entry, folder) or has_error(entry, folder) for entry in entries):
@@ -47,38 +65,56 @@ def verify(
             f"nothing was judged: none of the {len(entries):,} outputs is there, such as "
             f"{folder / entries[0].output}; run your program on the folder first"
         )
-    refused = {pair: _refusal(cases, folder) for pair, cases in chosen.items()}
-    report = Report(str(folder), seed)
-    for pair, cases in chosen.items():
-        if refused[pair] and not _promised(contract, *pair, refused):
-            report.results.append(Result(Check(*pair), unsupported=refused[pair]))
-        else:
-            report.results.append(_judged(cases, terms[pair], folder))
-    return report
+    for pair in chosen:
+        report.results.append(answers.result(*pair))
 
 
-def _refusal(entries: list[Entry], folder: Path) -> str:
-    """The reason, if the program turned down every case that has something to reduce."""
-    real = [entry for entry in entries if entry.size and entry.in_range]
-    if real and all(has_error(e, folder) and not has_output(e, folder) for e in real):
-        return refusal(real[0], folder)
-    return ""
+class _Answers:
+    """What a program wrote for the cases that the contract allows, by op and dtype."""
 
+    def __init__(self, entries: Iterable[Entry], contract: Contract, folder: Path) -> None:
+        self._contract, self._folder = contract, folder
+        self.cases = defaultdict[tuple[Op, str], list[Entry]](list)
+        covered = set(pairs(contract))
+        for entry in entries:
+            pair = entry.op, entry.dtype
+            if pair in covered and entry.allowed_by(contract.terms(*pair)):
+                self.cases[pair].append(entry)
 
-def _promised(contract: Contract, op: Op, dtype: str, refused: dict[tuple[Op, str], str]) -> bool:
-    """Whether the contract lists what was refused: the op if all of it was, else the dtype."""
-    listed = contract.setting("dtypes", op, dtype) is not None
-    has_op = not all(reason for (other, _), reason in refused.items() if other is op)
-    return listed if has_op else contract.ops is not None
+    def _errors(self, op: Op, dtype: str) -> list[Raised]:
+        """The errors, if every case that has something to reduce got one."""
+        real = [entry for entry in self.cases[op, dtype] if entry.size and entry.in_range]
+        if all(has_error(e, self._folder) and not has_output(e, self._folder) for e in real):
+            return [error_of(entry, self._folder) for entry in real]
+        return []
+
+    def _working(self, op: Op) -> Iterator[str]:
+        return (dtype for each, dtype in self.cases if each is op and not self._errors(op, dtype))
+
+    def result(self, op: Op, dtype: str) -> Result:
+        errors = self._errors(op, dtype)
+        if errors and is_unsupported(
+            errors, op, dtype, self._contract, lambda: any(self._working(op))
+        ):
+            return Result(Check(op, dtype), unsupported=errors[0].got)
+        result = _judged(self.cases[op, dtype], self._contract.terms(op, dtype), self._folder)
+        ops = dict.fromkeys(each for each, _ in self.cases)
+        if errors and (setting := setting_without(op, self._working, ops)):
+            result.findings = [
+                replace(each, declare=setting.option) if each.kind is Kind.RAISED else each
+                for each in result.findings
+            ]
+        return result
 
 
 def _judged(entries: list[Entry], terms: Terms, folder: Path) -> Result:
     result, failed = Result(Check(terms.op, terms.dtype.name)), []
+    result.whole_only = terms.axes == "all"
     for entry in entries:
         case = unpack(entry, folder)
         verdict = verdict_on(entry, case, terms, folder)
         result.count(entry.size, verdict)
         if verdict.failure:
             failed.append(Failed.of(entry, case, verdict.failure.kind, terms))
-    result.findings += findings(failed, terms, folder)
+    result.findings += findings(failed, entries, terms, folder)
     return result

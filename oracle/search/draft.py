@@ -1,0 +1,44 @@
+"""A diagnosis on its way to being a finding."""
+
+from dataclasses import dataclass, replace
+
+from ..adapters import Source, Target
+from ..casefile import store_calls
+from ..wording import command_line
+from .checks import Check, Options
+from .finding import Finding
+from .investigate import Diagnosis
+from .reproducer import reproducer
+
+
+@dataclass(frozen=True)
+class Draft:
+    """All that it takes to write up a failure without the target, as after an interruption."""
+
+    check: Check
+    diagnosis: Diagnosis
+    sources: tuple[Source, ...]  # one for each call
+    spec: str | None
+
+    @classmethod
+    def of(cls, diagnosis: Diagnosis, check: Check, target: Target) -> "Draft":
+        return cls(check, diagnosis, tuple(map(target.source, diagnosis.calls.all)), target.spec)
+
+    def finding(self, options: Options) -> Finding:
+        """The finding, with its case saved in the store if there is one."""
+        found, path, rerun = self.diagnosis, None, ""
+        if options.store is not None:
+            try:
+                path = options.store / store_calls(found.calls, options.cwd / options.store).name
+            except OSError as error:
+                rerun = f"the case could not be saved in {options.store}: {error.strerror}"
+        if path and self.spec:
+            settings = [word for each in options.settings for word in ("--contract", each)]
+            rerun = command_line(
+                "python", "-m", "oracle", "replay", self.spec, str(path), *settings
+            )
+        exact = found.strays or any(need.key == "alignment" for need in found.needs)
+        script = reproducer(found.calls, found.failure, self.sources, exact_memory=exact, path=path)
+        return replace(
+            found.finding(), function=self.check.function, reproducer=script, path=path, rerun=rerun
+        )

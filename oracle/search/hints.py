@@ -1,0 +1,61 @@
+"""The contract settings under which a failure would be no fault, for every interface."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from ..contract import Setting
+from ..judge import Failure, Kind
+from ..scopes import Scope, has_effect
+from ..terms import Terms
+
+# The most specific first: a setting that leaves a value open explains anything.
+_OTHER_CHOICES = [
+    ("result_dtype", "same"),
+    ("empty", "either"),
+    ("nan", "ignore"),
+    ("subnormals", "flush"),
+    ("squares", "scaled"),
+    ("accumulator", "native"),
+    ("empty", "unspecified"),
+    ("overflow", "unspecified"),
+    ("nan", "unspecified"),
+]
+_JUDGED = (Kind.VALUE, Kind.DTYPE, Kind.RAISED, Kind.DID_NOT_RAISE)
+
+_NARROWER_INPUTS = {
+    "layout": [("layouts", "aligned"), ("layouts", "contiguous")],
+    "no axes": [("axes", "nonempty")],
+    "range": [("bad_axis", "unspecified")],
+}
+# A wrong answer for some form of axis is a fault, but a refusal may be meant.
+_NARROWER_ARGUMENTS = [
+    ("keepdims", False),
+    *(("axes", each) for each in ("nonempty", "single_or_all", "single", "last", "all")),
+]
+_ARGUMENT_NEEDS = {"keepdims", "spelling", "rank", "no axes"}
+
+
+def candidates(terms: Terms, kind: Kind, needs: Iterable[str]) -> Iterator[Setting]:
+    """Settings that may bear on a failure which has these needs, the mildest first."""
+    choices: list[tuple[str, object]] = [*_OTHER_CHOICES] if kind in _JUDGED else []
+    for need in needs:
+        choices += _NARROWER_INPUTS.get(need, [])
+    if kind is Kind.RAISED and set(needs) <= _ARGUMENT_NEEDS:
+        choices += _NARROWER_ARGUMENTS
+    for key, value in dict.fromkeys(choices):
+        if getattr(terms, key) != value and has_effect(key, value, terms.op, terms.dtype.name):
+            yield Setting(key, value, Scope(terms.op))
+
+
+def under(setting: Setting, terms: Terms) -> Terms:
+    return terms.replace(**{setting.key: setting.value})
+
+
+def survives(
+    setting: Setting,
+    terms: Terms,
+    failure_under: Callable[[Terms], Failure | None],
+    same_fault: Callable[[Failure], bool],
+) -> bool:
+    """Whether one more call bears a setting out: it leaves no such fault, and makes no new one."""
+    failure = failure_under(under(setting, terms))
+    return failure is None or not (same_fault(failure) or failure_under(terms) is None)
