@@ -6,12 +6,13 @@ import numpy as np
 
 from ..case import Case
 from ..contract import Contract
-from ..ops import TRAITS, Op, default_result
+from ..ops import TRAITS, Op
 from .protocol import Source
+from .scripted import keywords, square_type
 
 CONTRACT = Contract(
-    # Only `mean` widens, and only float16.
-    accumulator={"*": "native", ("mean", "float16"): "default"},
+    # NumPy documents that it works in the input's type, but for the mean of float16.
+    accumulator={"*": "native", "sum_of_squares": "default", ("mean", "float16"): "default"},
     empty="raise",
     bad_axis="raise",
 )
@@ -25,15 +26,19 @@ class NumpyAdapter:
         if case.op is Op.LOG_ADD:
             return np.logaddexp.reduce(x, initial=-np.inf, **arguments)
         if case.op is Op.SQUARE_ADD:
-            return np.sum(np.square(x, dtype=default_result(case.op, x.dtype)), **arguments)
+            wide = square_type(case)
+            total = np.sum(np.square(x, dtype=wide), **arguments)
+            return total.astype(x.dtype) if wide == "float32" else total
         return getattr(np, TRAITS[case.op].usual)(x, **arguments)
 
     def source(self, case: Case) -> Source:
-        start = {
-            Op.LOG_ADD: "np.logaddexp.reduce(x, initial=-np.inf",
-            Op.SQUARE_ADD: f"np.sum(np.square(x, dtype='{default_result(case.op, case.x.dtype)}')",
-        }.get(case.op, f"np.{TRAITS[case.op].usual}(x")
-        return Source((), f"{start}, axis={case.axis}, keepdims={case.keepdims})")
+        if case.op is Op.LOG_ADD:
+            return Source((), f"np.logaddexp.reduce(x, initial=-np.inf, {keywords(case)})")
+        if case.op is Op.SQUARE_ADD:
+            wide = square_type(case)
+            total = f"np.sum(np.square(x, dtype={wide!r}), {keywords(case)})"
+            return Source((), f"{total}.astype(x.dtype)" if wide == "float32" else total)
+        return Source((), f"np.{TRAITS[case.op].usual}(x, {keywords(case)})")
 
 
 adapter = NumpyAdapter()
