@@ -6,6 +6,9 @@ from ..contract import Contract
 from ..ops import TRAITS, Op
 from .protocol import Source
 from .scripted import Scripted, keywords, square_type
+from .versions import require
+
+require("dask")
 
 CONTRACT = Contract(
     # NumPy's, in each chunk and between them.
