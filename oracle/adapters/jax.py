@@ -1,6 +1,8 @@
 """The built-in target `jax`, and an adapter for your own functions of jax arrays."""
 
+import re
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import jax
@@ -9,9 +11,29 @@ from ..case import Case
 from ..contract import Contract
 from ..ops import TRAITS, Op
 from .protocol import Source
-from .scripted import Call, Differentiable, Scripted, ScriptedFunctions, keywords, square_type
+from .scripted import (
+    Call,
+    Differentiable,
+    Scripted,
+    ScriptedFunctions,
+    keywords,
+    refusals,
+    square_type,
+)
+from .versions import require
+
+require("jax")
 
 _IMPORTS = ("import jax", "import jax.numpy as jnp")
+
+# jax raises these as a plain TypeError or ValueError, so only the text tells them from others.
+_NO_DTYPE = re.compile(r"does not accept dtype")
+_NO_BACKWARD = re.compile(
+    r"Reverse-mode differentiation does not work for"
+    r"|does not support reverse-mode autodiff"
+    r"|callbacks do not support JVP"
+    r"|The FFI call to \S+ cannot be differentiated"
+)
 
 
 class _Programs:
@@ -49,7 +71,34 @@ def _finished(result: str, case: Case, contract: Contract) -> str:
     return f"np.asarray({result})"
 
 
-class JaxAdapter(ScriptedFunctions, Differentiable):
+def _is_refusal(case: Case, error: Exception) -> bool:
+    if isinstance(error, TypeError) and _NO_DTYPE.search(str(error)):
+        return True
+    if case.upstream is None:
+        return False
+    if isinstance(error, jax.errors.TracerArrayConversionError):  # the function goes through NumPy
+        return True
+    return isinstance(error, ValueError) and bool(_NO_BACKWARD.search(str(error)))
+
+
+def _device_name(device: Any) -> str | None:
+    if device is None or isinstance(device, str):
+        return device
+    # A device's own text, such as TFRT_CPU_0, need not name its platform.
+    return f"{device.platform}:{jax.devices(device.platform).index(device)}"
+
+
+class _OnDevice:
+    device: str | None
+
+    @property
+    def on_accelerator(self) -> bool:
+        """Whether calls run on a device that is not the CPU."""
+        platform = self.device.partition(":")[0] if self.device else jax.default_backend()
+        return bool(platform != "cpu")
+
+
+class JaxAdapter(ScriptedFunctions, Differentiable, _OnDevice):
     """Functions of jax arrays on `device`, by op name. `CONTRACT` holds jax's own conventions."""
 
     def __init__(
@@ -61,7 +110,7 @@ class JaxAdapter(ScriptedFunctions, Differentiable):
         compiles_per_shape: bool = True,
     ) -> None:
         super().__init__(functions, contract)
-        self.device, self.compiles_per_shape = device and str(device), compiles_per_shape
+        self.device, self.compiles_per_shape = _device_name(device), compiles_per_shape
 
     def script(self, case: Case, call: Call) -> Source:
         x, upstream = _arrays(self.device)
@@ -71,11 +120,13 @@ class JaxAdapter(ScriptedFunctions, Differentiable):
 
     def reduce(self, case: Case) -> Any:
         _programs.make_room(case)
-        return super().reduce(case)
+        with refusals(partial(_is_refusal, case)):
+            return super().reduce(case)
 
 
 CONTRACT = Contract(
-    accumulator={"logsumexp": "native"},
+    # It is written in the input's type. In float16, that makes it overflow: a fault.
+    accumulator={("logsumexp", "bfloat16"): "native"},
     subnormals={"*": "flush", "float16": "keep"},
     empty="raise",
     bad_axis="raise",
@@ -97,7 +148,7 @@ def gradient(t, upstream, *, f, **options):
     return jax.vjp(lambda t: f(t, **options), t)[1](upstream)[0]"""
 
 
-class Jax(Scripted, Differentiable):
+class Jax(Scripted, Differentiable, _OnDevice):
     """jax's own reductions on `device`."""
 
     name, imports, contract = "jax", _IMPORTS, CONTRACT
@@ -105,7 +156,7 @@ class Jax(Scripted, Differentiable):
 
     def __init__(self, device: Any = None) -> None:
         super().__init__()
-        self.device = device and str(device)
+        self.device = _device_name(device)
 
     def source(self, case: Case) -> Source:
         x, upstream = _arrays(self.device)

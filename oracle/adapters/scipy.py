@@ -5,8 +5,11 @@ from ..contract import Contract
 from ..ops import Op
 from .protocol import Source
 from .scripted import Scripted, keywords
+from .versions import require
 
-CONTRACT = Contract(accumulator="native")
+require("scipy")
+
+CONTRACT = Contract(dtypes=["float16", "float32", "float64"])  # it takes only NumPy's own types
 
 
 class SciPy(Scripted):

@@ -1,7 +1,8 @@
 """Adapters that run the very text of their reproducers, so that the two cannot differ."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache, lru_cache, partial
 from types import CodeType
 from typing import Any, TypeAlias
@@ -11,6 +12,7 @@ import numpy as np
 from ..case import Case
 from ..contract import Contract
 from ..dtypes import Array, is_float
+from ..errors import summary
 from ..ops import Op, default_result
 from .functions import FunctionAdapter, in_mapping
 from .protocol import Source
@@ -34,6 +36,17 @@ def _compiled(text: str, mode: str) -> CodeType:
 def run(source: Source, case: Case, **more: Any) -> Any:
     names = {**_names(source.setup), "x": case.x, "upstream": case.upstream, **more}
     return eval(_compiled(source.call, "eval"), names)
+
+
+@contextmanager
+def refusals(is_refusal: Callable[[Exception], bool]) -> Iterator[None]:
+    """Turn a library's own refusals into the error that means unsupported, and no other error."""
+    try:
+        yield
+    except Exception as error:
+        if is_refusal(error):
+            raise NotImplementedError(summary(error)) from error
+        raise
 
 
 def keywords(case: Case) -> str:

@@ -1,5 +1,6 @@
 """The built-in target `torch`, and an adapter for your own functions of tensors."""
 
+import re
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
@@ -9,7 +10,24 @@ from ..contract import Contract
 from ..dtypes import DType
 from ..ops import TRAITS, Op, default_result
 from .protocol import Source
-from .scripted import Call, Differentiable, Scripted, ScriptedFunctions, square_type
+from .scripted import Call, Differentiable, Scripted, ScriptedFunctions, refusals, square_type
+from .versions import require
+
+require("torch")
+
+# torch raises these as a plain RuntimeError, so only the text tells them from other errors.
+_NO_DTYPE = re.compile(
+    r"\" not implemented for '\w+'"  # newer versions raise NotImplementedError themselves
+    r"|Promotion for uint16, uint32, uint64 types is not supported"
+    r"|operator, (with|on) (a bool tensor|two bool tensors) is not supported"
+)
+_NO_BACKWARD = re.compile(
+    r"of the user-provided function (does not require gradients|is independent of input)"
+    r"|derivative for \S+ is not implemented"
+    r"|no autograd formula was registered"
+    r"|Can't call numpy\(\) on Tensor that requires grad"
+    r"|functions with out=\.\.\. arguments don't support automatic differentiation"
+)
 
 _TO_NUMPY = """\
 def to_numpy(t):
@@ -47,7 +65,24 @@ def _script(case: Case, call: Call, device: str) -> Source:
     return Source(setup, f"to_numpy({result})")
 
 
-class TorchAdapter(ScriptedFunctions, Differentiable):
+def _is_refusal(case: Case, error: Exception) -> bool:
+    if type(error) is not RuntimeError:  # its subclasses include those for memory and devices
+        return False
+    if case.upstream is not None and _NO_BACKWARD.search(str(error)):
+        return True
+    return bool(_NO_DTYPE.search(str(error)))
+
+
+class _OnDevice:
+    device: str
+
+    @property
+    def on_accelerator(self) -> bool:
+        """Whether calls run on a device that is not the CPU."""
+        return self.device.partition(":")[0] != "cpu"
+
+
+class TorchAdapter(ScriptedFunctions, Differentiable, _OnDevice):
     """Functions of tensors on `device`, by op name. `CONTRACT` holds torch's own conventions."""
 
     def __init__(
@@ -64,6 +99,10 @@ class TorchAdapter(ScriptedFunctions, Differentiable):
     def script(self, case: Case, call: Call) -> Source:
         return _script(case, call, self.device)
 
+    def reduce(self, case: Case) -> Any:
+        with refusals(partial(_is_refusal, case)):
+            return super().reduce(case)
+
 
 def _result_dtype(op: Op, dtype: DType) -> Any:
     if TRAITS[op].family == "logic" and dtype.name == "uint8":
@@ -74,8 +113,8 @@ def _result_dtype(op: Op, dtype: DType) -> Any:
 
 CONTRACT = Contract(
     result_dtype=_result_dtype,
-    # A 16-bit sum is in float32 within a thread, but each thread's part is rounded to 16 bits.
-    accumulator={"sum": "native", "prod": "native", "logsumexp": "native"},
+    # Both are written in the input's type. In float16, that makes `logsumexp` overflow: a fault.
+    accumulator={"prod": "native", ("logsumexp", "bfloat16"): "native"},
     empty="raise",
     # But for `all` and `any`, `dim=()` means every axis.
     axes={"*": "nonempty", "all": "any", "any": "any", "prod": "single_or_all"},
@@ -98,7 +137,7 @@ def _call(case: Case, t: str) -> str:
     return f"torch.{name}({t}, {arguments})"
 
 
-class Torch(Scripted, Differentiable):
+class Torch(Scripted, Differentiable, _OnDevice):
     """torch's own reductions on `device`."""
 
     name, imports, contract = "torch", ("import torch",), CONTRACT
@@ -109,6 +148,10 @@ class Torch(Scripted, Differentiable):
 
     def source(self, case: Case) -> Source:
         return _script(case, partial(_call, case), self.device)
+
+    def reduce(self, case: Case) -> Any:
+        with refusals(partial(_is_refusal, case)):
+            return super().reduce(case)
 
 
 adapter = Torch()
