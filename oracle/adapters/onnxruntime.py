@@ -1,13 +1,20 @@
 """The built-in target `onnxruntime`."""
 
+from typing import Any
+
+from onnxruntime.capi import onnxruntime_pybind11_state as errors
+
 from ..case import Case
 from . import onnx_model
 from .protocol import Source
-from .scripted import Scripted
+from .scripted import Scripted, refusals
+from .versions import require
+
+require("onnxruntime")
 
 CONTRACT = onnx_model.CONTRACT.replace(
     nan="unspecified",  # the specification is silent, and the result depends on the position
-    overflow="unspecified",  # it saturates
+    overflow="unspecified",  # the specification is silent, and it saturates on purpose
 )
 
 # A pool of threads takes 70 times as long to start as the rest of a small call.
@@ -20,11 +27,20 @@ def run(model, x):
     return session.run(None, {'x': x})[0]"""
 
 
+def _has_no_kernel(error: Exception) -> bool:
+    return isinstance(error, errors.NotImplemented)
+
+
 class OnnxRuntime(Scripted):
     imports, contract = ("import onnx.parser", "import onnxruntime"), CONTRACT
 
     def source(self, case: Case) -> Source:
         return Source((*self.imports, _RUN), f"run({onnx_model.model_source(case)}, x)")
+
+    def reduce(self, case: Case) -> Any:
+        onnx_model.refuse_unspecified(case)
+        with refusals(_has_no_kernel):
+            return super().reduce(case)
 
 
 adapter = OnnxRuntime()
