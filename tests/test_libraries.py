@@ -3,6 +3,9 @@
 import importlib
 import json
 import os
+import re
+import sys
+import tomllib
 import types
 
 import numpy as np
@@ -10,10 +13,11 @@ import pytest
 
 import oracle
 from oracle import Case, Op
-from oracle.adapters import resolve
+from oracle.adapters import BUILT_IN, resolve
 from oracle.contract import pairs
+from oracle.dtypes import as_dtype
 
-from .support import cli, python
+from .support import ROOT, cli, only, python
 
 TARGETS = ["torch", "jax", "onnxruntime", "onnx.reference", "dask", "scipy", "array_api_strict"]
 
@@ -54,11 +58,14 @@ def test_each_source_gives_what_reduce_gives_without_oracle(name):
 @pytest.mark.parametrize(
     ("name", "ops", "dtypes"),
     [
-        ("torch", None, ["uint8", "bfloat16"]),
+        ("torch", None, ["uint8"]),
+        ("torch", [op for op in Op if op is not Op.ADD], ["bfloat16"]),
+        ("jax", ["logsumexp"], ["bfloat16"]),
         ("jax", ["sum_of_squares"], ["uint8", "bfloat16"]),
         ("jax", ["logsumexp"], ["float64"]),
         ("onnxruntime", ["sum", "max", "mean"], ["int32", "float16"]),
         ("onnx.reference", ["sum", "min", "mean", "any"], ["bool", "bfloat16"]),
+        ("onnx.reference", ["prod"], ["float16", "bfloat16"]),
         ("dask", ["sum_of_squares"], ["int8", "float16"]),
         ("array_api_strict", None, ["uint8", "float32"]),
     ],
@@ -101,6 +108,9 @@ _JAX_MIN = "jax", through("jax.numpy", lambda jnp, x, axis: jnp.min(x, axis))
 _DASK_MAX = "dask", through("dask.array", lambda da, x, axis: da.max(da.asarray(x), axis).compute())
 _DASK_MEAN = "dask", through("dask.array", lambda da, x, _: da.mean(da.asarray(x)).compute())
 _SCIPY = "scipy", through("scipy.special", lambda special, x, axis: special.logsumexp(x, axis))
+_TORCH_LOG = "torch", through("torch", lambda torch, x, _: torch.logsumexp(torch.from_numpy(x), 0))
+_JAX_LOG = "jax", through("jax.nn", lambda nn, x, axis: nn.logsumexp(x, axis))
+_MANY_ZEROS = Case("logsumexp", np.zeros(70_000, "float16"))
 
 # The target and a direct call of its library, a case that shows the fault, and the kind of finding.
 FAULTS = [
@@ -113,6 +123,9 @@ FAULTS = [
     (*_DASK_MAX, Case("max", np.ones((2, 0, 3), "int8"), 0), "shape"),
     (*_DASK_MEAN, Case("mean", np.ones(70_000, "float16")), "value"),
     (*_SCIPY, Case("logsumexp", np.ones((0, 3), "float32"), ()), "shape"),
+    (*_SCIPY, _MANY_ZEROS, "value"),
+    (*_TORCH_LOG, _MANY_ZEROS, "value"),
+    (*_JAX_LOG, _MANY_ZEROS, "value"),
 ]
 
 
@@ -134,6 +147,126 @@ def test_a_real_fault_is_found_while_it_is_there(name, call, case, kind):
     else:
         report = oracle.check(name, ops=case.op, dtypes=case.x.dtype, seed=0, minimize=False)
         assert kind in [finding.kind for finding in report.findings], report
+
+
+def test_torchs_rounding_between_threads_is_found_while_it_is_there():
+    torch = pytest.importorskip("torch")
+    x = np.zeros(32_769, "float16")
+    x[:2], x[-2:] = 60_000, -60_000
+    threads = torch.get_num_threads()
+    torch.set_num_threads(2)
+    try:
+        fixed = torch.from_numpy(x).sum() == 0
+        report = oracle.check("torch", ops="sum", dtypes="float16", seed=0, minimize=False)
+    finally:
+        torch.set_num_threads(threads)
+    assert fixed or [finding.kind for finding in report.findings] == ["value"], report
+
+
+@pytest.mark.parametrize(
+    ("name", "op", "x", "wrong"),
+    [
+        ("torch", "sum", [1] * 4096, 2048),
+        ("torch", "logsumexp", [0] * 70_000, np.inf),
+        ("jax", "logsumexp", [0] * 70_000, np.inf),
+        ("scipy", "logsumexp", [0] * 70_000, np.inf),
+        ("onnx.reference", "prod", [300, 300, 2**-8], np.inf),
+        ("numpy", "sum_of_squares", [1] * 4096, 2048),
+        ("array_api_strict", "sum_of_squares", [1] * 4096, 2048),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_contract_refuses_a_float16_accumulator_that_the_library_does_not_mean(
+    name, op, x, wrong
+):
+    need(name)
+    with pytest.raises(AssertionError):
+        contract = resolve(name).contract
+        oracle.assert_reduction(np.float16(wrong), op, np.float16(x), contract=contract)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_numpy_squares_16_bit_floats_in_float32(dtype):
+    target = resolve("numpy")
+    case = Case("sum_of_squares", np.ones((4096, 2), as_dtype(dtype)), 0)
+    written = eval(target.source(case).call, {"np": np, "x": case.x})
+    for got in (target.adapter.reduce(case), written):
+        assert got.dtype == case.x.dtype and got.tolist() == [4096, 4096]
+    assert oracle.check("numpy", ops=case.op, dtypes=dtype, seed=0, effort="quick")
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("name", ["numpy", *(name for name in TARGETS if name != "jax")])
+def test_a_built_in_target_refuses_only_with_not_implemented_error(name):
+    need(name)
+    target = resolve(name)
+    for op, dtype in pairs(target.contract, among=target.ops):
+        refused = set()
+        for keepdims in (False, True):  # both of ONNX's opsets
+            try:
+                target.adapter.reduce(Case(op, np.ones((2, 3), as_dtype(dtype)), 1, keepdims))
+            except NotImplementedError:
+                refused.add(keepdims)
+        assert len(refused) != 1, (op, dtype)
+        assert not (refused and dtype == "float32"), op
+
+
+@pytest.mark.parametrize("kind", ["Fail", "InvalidGraph", "RuntimeException"])
+def test_other_errors_of_onnxruntime_are_no_refusals(kind, monkeypatch):
+    need("onnxruntime")
+    error = getattr(importlib.import_module("onnxruntime.capi.onnxruntime_pybind11_state"), kind)
+
+    def failing(*arguments):
+        raise error("Failed to allocate memory")
+
+    monkeypatch.setattr("onnxruntime.InferenceSession", failing)
+    with pytest.raises(error):
+        resolve("onnxruntime").adapter.reduce(Case("sum", np.float32([1])))
+
+
+def onnx_model_of(case):
+    import onnx.parser
+
+    from oracle.adapters.onnx_model import model_source
+
+    return eval(model_source(case), {"onnx": onnx})
+
+
+@pytest.mark.parametrize("op", list(Op))
+def test_onnx_models_are_valid_and_use_both_opsets(op):
+    onnx = pytest.importorskip("onnx")
+    contract = resolve("onnx.reference").contract
+    for _, dtype in pairs(contract, op, ["bool", "int8", "float32"]):
+        for axis in (None, (), 0, -1, (1, -2)):
+            opsets = set()
+            for keepdims in (False, True):
+                model = onnx_model_of(Case(op, np.ones((2, 3), dtype), axis, keepdims))
+                model = onnx.shape_inference.infer_shapes(model, check_type=True, strict_mode=True)
+                onnx.checker.check_model(model)
+                opsets.add(model.opset_import[0].version)
+            needs_20 = dtype == "bool" or (axis == () and op is not Op.ADD)
+            assert opsets == ({20} if needs_20 else {13, 20})
+
+
+@pytest.mark.parametrize("version", [1, 18])
+def test_a_fault_in_the_axes_of_one_opset_is_found_and_minimised(version, monkeypatch):
+    need("onnx.reference")
+    module = importlib.import_module("onnx.reference.ops.op_reduce_prod")
+    node = getattr(module, f"ReduceProd_{version}")  # version 1 serves opset 13
+    right = node._run
+
+    def counts_from_the_wrong_end(self, data, axes=None, **options):
+        if axes is not None:
+            axes = np.where(np.array(axes) == -1, 0, axes)
+        return right(self, data, axes, **options)
+
+    monkeypatch.setattr(node, "_run", counts_from_the_wrong_end)
+    report = oracle.check(
+        "onnx.reference", ops="prod", dtypes="int32", seed=0, effort="quick", fail_fast=True
+    )
+    finding = only(report.findings)
+    assert finding.case.x.size <= 4
+    assert ("axes=[" in finding.reproducer) == (version == 1)
 
 
 @pytest.mark.parametrize("flags", ["", "--xla_cpu_experimental_ynn_fusion_type="])
@@ -159,6 +292,39 @@ def test_a_missing_library_names_its_extra(name):
     library = name.partition(".")[0]
     script = f"import sys, oracle; sys.modules[{library!r}] = None; oracle.check({name!r})"
     assert f"with its extra [{library}]" in python("-c", script).stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "library"),
+    [(name, name.partition(".")[0]) for name in TARGETS[:-1]] + [("onnxruntime", "onnx")],
+)
+def test_a_library_that_is_too_old_is_a_usage_error(name, library, monkeypatch):
+    need(name)
+    monkeypatch.setattr(f"{library}.__version__", "0.7.2")
+    for module in (name.replace(".", "_"), "onnx_model"):
+        monkeypatch.delitem(sys.modules, f"oracle.adapters.{module}", raising=False)
+    monkeypatch.delattr("oracle.adapters.onnx_model", raising=False)
+    with pytest.raises(oracle.UsageError, match=rf"^{library} 0.7.2 is too old: .* or newer$"):
+        resolve(name)
+
+
+@pytest.mark.parametrize("version", ["0.8.1", "0.10.0", "0.8.1.dev20251101+abc", "1.0", "unknown"])
+def test_a_library_that_is_new_enough_passes(version, monkeypatch):
+    from oracle.adapters.versions import require
+
+    monkeypatch.setitem(sys.modules, "jax", types.SimpleNamespace(__version__=version))
+    require("jax")
+
+
+def test_the_extras_ask_for_the_versions_that_the_adapters_need():
+    from oracle.adapters.versions import OLDEST
+
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    for extra in OLDEST:
+        for requirement in project["optional-dependencies"][extra]:
+            library, bound = re.fullmatch(r"(\w+)(?:\[\w+\])?>=(.*)", requirement).groups()
+            assert bound == OLDEST[library]
+    assert set(OLDEST) == {extra for _, extra in BUILT_IN.values() if extra}
 
 
 def test_dask_gets_several_chunkings():
@@ -202,3 +368,61 @@ def test_a_module_that_builds_on_numpy_has_its_own_functions_checked(mark):
 def test_a_namespace_may_declare_its_own_contract():
     text = "from numpy import *\n__array_api_version__ = '2024.12'\ncontract = {'nan': 'ignore'}"
     assert resolve(module_of(text)).contract.nan == "ignore"
+
+
+# As jax is without x64, or a library for a small GPU.
+NARROW_NAMESPACE = """
+import types
+import numpy as np
+from numpy import astype, float32, int32, square, uint32
+
+__array_api_version__ = "2024.12"
+NAMES = "bool", "int8", "int32", "uint8", "uint32", "float32"
+
+def __array_namespace_info__():
+    return types.SimpleNamespace(
+        default_dtypes=lambda: {"integral": int32}, dtypes=lambda: dict.fromkeys(NAMES)
+    )
+
+def asarray(x):
+    x = np.asarray(x)
+    if x.dtype.kind == "f":
+        return np.where(abs(x) < np.finfo(float32).smallest_normal, 0, x).astype(float32)
+    return x.astype(int32) if x.dtype == np.int64 else x
+
+def sum(x, axis=None, keepdims=False):
+    wide = {"f": float32, "u": uint32}.get(x.dtype.kind, int32)
+    return np.sum(x, axis, wide, keepdims=keepdims)
+"""
+
+
+@pytest.mark.parametrize("says", [True, False])
+def test_a_namespace_may_flush_subnormals_and_sum_in_32_bits(says):
+    xp = module_of(NARROW_NAMESPACE)
+    if not says:
+        del xp.__array_namespace_info__
+    report = oracle.check(xp, dtypes=["int8", "uint32", "float32"], seed=0, effort="quick")
+    assert report.ok and not report.unsupported, report
+
+
+def test_a_namespace_that_names_int64_must_sum_in_it():
+    xp = module_of(NARROW_NAMESPACE.replace('"integral": int32', '"integral": np.int64'))
+    report = oracle.check(xp, ops="sum", dtypes="int8", seed=0, effort="quick", fail_fast=True)
+    assert only(report.findings).kind == "dtype"
+
+
+def test_a_namespace_is_not_given_a_dtype_that_it_does_not_list():
+    with pytest.raises(NotImplementedError, match="has no float64"):
+        resolve(module_of(NARROW_NAMESPACE)).adapter.reduce(Case("sum", np.ones(2)))
+
+
+def test_a_namespace_may_saturate_its_integers():
+    contract = resolve(module_of(NARROW_NAMESPACE)).contract
+    x = np.int32([[2**31 - 1, 1], [1, 1]])
+    oracle.assert_reduction(np.int32([2**31 - 1, 2]), "sum", x, 1, contract=contract)
+
+
+def test_a_type_error_for_a_dtype_of_the_standard_is_no_refusal():
+    xp = module_of(NARROW_NAMESPACE + "def max(x, axis=None): return x.max(axs=axis)")
+    with pytest.raises(TypeError):
+        resolve(xp).adapter.reduce(Case("max", np.float32([1])))

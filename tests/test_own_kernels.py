@@ -1,5 +1,7 @@
 """The torch and jax adapters, around a user's own functions."""
 
+import types
+
 import numpy as np
 import pytest
 
@@ -119,3 +121,122 @@ def test_jax_keeps_few_compiled_programs(jax):
     for n in range(2, 62):
         adapter.reduce(Case("sum", np.ones((1, n), "float32"), 1))
     assert len(client.live_executables()) - before < 50
+
+
+def gradient_of(adapter):
+    return adapter.gradient(Case("sum", np.ones((2, 3), "float32"), 1), np.float32([1, 2]))
+
+
+def raising(error):
+    def function(t, axis):
+        raise error
+
+    return function
+
+
+def test_torchs_refusals_of_a_dtype_mean_unsupported(torch):
+    as_older_versions_do = raising(RuntimeError("\"sum_cpu\" not implemented for 'UInt16'"))
+    for function, dtype in [
+        (as_older_versions_do, "uint16"),
+        (lambda t, dim: (t + torch.ones(3, dtype=torch.int8)).sum(dim), "uint16"),
+        (lambda t, dim: (t - t).sum(dim), "bool"),
+        (lambda t, dim: (-t).sum(dim), "bool"),
+    ]:
+        with pytest.raises(NotImplementedError):
+            on_torch(function).reduce(Case("sum", np.ones((2, 3), dtype), 1))
+
+
+def test_torchs_refusals_of_a_backward_pass_mean_unsupported(torch):
+    weight = torch.ones(1, requires_grad=True)
+    for function in [
+        lambda t, dim: t.detach().sum(dim),
+        lambda t, dim: t.detach().sum(dim) * weight,
+        lambda t, dim: torch.from_numpy(t.numpy().sum(dim)),
+        lambda t, dim: torch.sum(t, dim, out=torch.empty(2)),
+        lambda t, dim: torch.special.zeta(t + 1, 1).sum(dim),
+    ]:
+        with pytest.raises(NotImplementedError):
+            gradient_of(on_torch(function))
+
+
+def test_a_torch_custom_op_with_no_backward_pass_is_unsupported(torch):
+    if not hasattr(torch.library, "custom_op"):
+        pytest.skip("this torch has no custom_op")
+
+    @torch.library.custom_op("oracle_tests::row_sum", mutates_args=())
+    def row_sum(t: torch.Tensor) -> torch.Tensor:
+        return t.sum(-1)
+
+    with pytest.raises(NotImplementedError):
+        gradient_of(on_torch(lambda t, dim: row_sum(t)))
+
+
+def test_other_errors_of_torch_are_no_refusals(torch):
+    for error in [
+        torch.cuda.OutOfMemoryError("CUDA out of memory"),
+        RuntimeError("DefaultCPUAllocator: can't allocate memory"),
+        RuntimeError("CUDA error: operation not supported"),
+        RuntimeError("CUDA error: an illegal memory access was encountered"),
+    ]:
+        with pytest.raises(RuntimeError) as caught:
+            gradient_of(on_torch(raising(error)))
+        assert caught.value is error
+
+
+def test_jaxs_refusals_of_a_dtype_or_a_backward_pass_mean_unsupported(jax):
+    with pytest.raises(NotImplementedError):
+        adapter = on_jax(lambda t, axis: jax.lax.add(t, t).sum(axis))
+        adapter.reduce(Case("sum", np.ones((2, 3), bool), 1))
+
+    def looping(t, axis):
+        return jax.lax.while_loop(lambda s: s[0] < 1, lambda s: s + t.sum(axis), t[:, 0] * 0)
+
+    def calling_back(t, axis):
+        return jax.pure_callback(lambda a: a.sum(axis), jax.ShapeDtypeStruct((2,), t.dtype), t)
+
+    for function in (looping, calling_back, lambda t, axis: np.asarray(t).sum(axis)):
+        with pytest.raises(NotImplementedError):
+            gradient_of(on_jax(function))
+
+
+def test_other_errors_of_jax_are_no_refusals(jax):
+    for error in [
+        jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: Out of memory"),
+        TypeError("add got incompatible shapes for broadcasting"),
+        ValueError("axis 2 is out of bounds"),
+    ]:
+        with pytest.raises(type(error)):
+            gradient_of(on_jax(raising(error)))
+
+
+def test_torch_adapters_say_whether_they_run_on_an_accelerator(torch):
+    from oracle.adapters.torch import Torch
+
+    for device, expected in [
+        ("cpu", False),
+        ("cpu:0", False),
+        (torch.device("cpu"), False),
+        ("cuda", True),
+        ("mps", True),
+        (torch.device("cuda", 1), True),
+    ]:
+        assert Torch(device).on_accelerator is expected
+        assert on_torch(torch.sum, device=device).on_accelerator is expected
+
+
+@pytest.mark.parametrize("default", ["cpu", "gpu"])
+def test_jax_adapters_say_whether_they_run_on_an_accelerator(jax, default, monkeypatch):
+    from oracle.adapters.jax import Jax
+
+    cpu, tpu = jax.devices("cpu")[0], types.SimpleNamespace(platform="tpu")
+    monkeypatch.setattr(jax, "default_backend", lambda: default)
+    monkeypatch.setattr(jax, "devices", {"cpu": [cpu], "tpu": [tpu]}.get)
+    for device, expected in [
+        (None, default != "cpu"),
+        ("cpu:0", False),
+        (cpu, False),
+        ("cuda:1", True),
+        (tpu, True),
+    ]:
+        assert Jax(device).on_accelerator is expected
+        assert on_jax(jax.numpy.sum, device=device).on_accelerator is expected
