@@ -62,7 +62,7 @@ class ArrayApiAdapter(FunctionAdapter):
             self.contract = self.contract.replace(result_dtype=_widened_to_32_bits)
         if Op.ADD in self.functions and Op.SQUARE_ADD not in self.functions:
             self.ops += (Op.SQUARE_ADD,)
-            self.contract = self.contract.amended("accumulator", "default", Op.SQUARE_ADD)
+            self.contract = self.contract.overlaid({"accumulator": {Op.SQUARE_ADD: "default"}})
 
     def _call(self, case: Case) -> str:
         if case.op in self.functions or case.op not in self.ops:
