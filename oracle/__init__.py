@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from .contract import Contract as Contract
     from .corpus import seeds as seeds
     from .corpus import with_seeds as with_seeds
+    from .describing import describe as describe
     from .errors import UsageError as UsageError
     from .ops import Op as Op
     from .pytest_checks import parametrize_with_checks as parametrize_with_checks
@@ -48,6 +49,7 @@ _HOMES = {
     "chained": "adapters",
     "check": "api",
     "check_rewrite": "rewrites",
+    "describe": "describing",
     "gradient": "reference",
     "load_case": "casefile",
     "normalize_axes": "axes",

@@ -17,6 +17,16 @@ AxisLike: TypeAlias = int | Sequence[int] | None
 _remembered = lru_cache(maxsize=256)  # a check asks about each shape many times
 
 
+PATHS = ("full", "last", "other")
+"""Libraries have separate code for reducing every axis, only the last, and any others."""
+
+
+def path_of(axes: Shape, ndim: int) -> str:
+    if len(axes) == ndim:
+        return "full"
+    return "last" if axes == (ndim - 1,) else "other"
+
+
 def as_axis(axis: Any) -> Axis:
     """The same spelling in plain Python integers."""
     if axis is None or type(axis) is int:

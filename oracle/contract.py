@@ -4,10 +4,13 @@ import dataclasses
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from itertools import product
+from numbers import Integral
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 from numpy.typing import DTypeLike
 
+from .axes import PATHS
 from .dtypes import (
     DTYPES,
     FORMATS,
@@ -19,15 +22,18 @@ from .dtypes import (
 from .errors import UsageError, unknown
 from .ops import TRAITS, Op, OpLike, refuse_result
 from .scopes import EVERYWHERE, Scope, has_effect, refuse_idle, scopes_of
-from .terms import Terms
+from .terms import Depths, Terms
 
 T = TypeVar("T")
 Scoped: TypeAlias = T | Mapping[Any, T]
 
 CHOICES: dict[str, tuple[Any, ...]] = {
-    "result_dtype": ("widen", "same"),
+    "result_dtype": ("widen", "same", *DTYPES),
     "accumulator": ("default", "native", *FORMATS),
     "squares": ("direct", "scaled"),
+    "rounding": ("nearest", "faithful"),
+    "logs": ("absolute", "relative"),
+    "reproducible": (False, "runs", "batches"),
     "nan": ("propagate", "ignore", "unspecified"),
     "overflow": ("wrap", "unspecified"),
     "subnormals": ("keep", "flush"),
@@ -72,6 +78,10 @@ class Contract:
     result_dtype: Scoped[str | Callable[[Op, DType], DTypeLike]] = "widen"
     accumulator: Scoped[str] = "default"
     squares: Scoped[str] = "direct"
+    depth: Scoped[int | None] = None
+    rounding: Scoped[str] = "nearest"
+    logs: Scoped[str] = "absolute"
+    reproducible: Scoped[str | Literal[False]] = False
     nan: Scoped[str] = "propagate"
     overflow: Scoped[str] = "wrap"
     subnormals: Scoped[str] = "keep"
@@ -91,13 +101,9 @@ class Contract:
     def _table(self) -> dict[str, dict[Scope, Any]]:
         return {key: _by_scope(key, getattr(self, key)) for key in _DEFAULTS if key != "ops"}
 
-    def setting(self, key: str, op: Op, dtype: str | None = None) -> Any:
+    def setting(self, key: str, op: Op, dtype: str | None = None, path: str | None = None) -> Any:
         """The value of one field for an op and a dtype's name."""
-        table = self._table[key]
-        for scope in (Scope(op, dtype), Scope(op), Scope(dtype=dtype), EVERYWHERE):
-            if scope in table:
-                return table[scope]
-        return _DEFAULTS[key]
+        return _look_up(self._table[key], Scope(op, dtype, path), _DEFAULTS[key])
 
     def terms(self, op: OpLike, dtype: DTypeLike) -> "Terms":
         """Every choice, settled for one op and dtype."""
@@ -115,7 +121,11 @@ class Contract:
         settings = {key: self.setting(key, op, name_of(dtype)) for key in keys}
         if callable(rule := settings["result_dtype"]):
             settings["result_dtype"] = dtype_name(rule(op, dtype))
+        if settings["result_dtype"] in DTYPES:
             refuse_result(op, dtype, as_dtype(settings["result_dtype"]))
+        depths = Depths(*(self.setting("depth", op, name_of(dtype), path) for path in PATHS))
+        promised = any(depths) and has_effect("depth", depths, op, name_of(dtype))
+        settings["depth"] = depths if promised else None
         if settings["ranks"] == (0,) and settings["axes"] in ("single", "last"):
             raise UsageError(
                 f"the contract allows no case of {op}: axes={settings['axes']} needs an axis, "
@@ -137,11 +147,12 @@ class Contract:
             before = contract._table[key]
             table = {other: old for other, old in before.items() if not scope.covers(*other)}
             table[scope] = value
-            if scope.op is None and scope.dtype is not None:
-                # A key for an op outranks one for a dtype, so name the dtype under each op.
-                for pair in scope.pairs():
-                    if Scope(pair[0]) in table and has_effect(key, value, *pair):
-                        table[Scope(*pair)] = value
+            # A key for an op outranks one for a dtype, so some places need a key of their own.
+            paths = [scope.path] if scope.path or key != "depth" else PATHS
+            for (op, dtype), path in product(scope.pairs(), paths):
+                place = Scope(op, dtype, path)
+                if _look_up(table, place, None) != value and has_effect(key, value, op, dtype):
+                    table[place] = value
             contract = contract.replace(**{key: {_as_key(s): v for s, v in table.items()}})
         return contract
 
@@ -153,9 +164,30 @@ class Contract:
         """Apply texts such as `nan=ignore`, `sum.accumulator=native` or `ranks=1,2`."""
         return self.amended(parse_settings(texts))
 
+    def _arguments(self) -> dict[str, Any]:
+        """The fields that are not at their defaults, as they could be written."""
+        fields = {
+            key: getattr(self, key) for key, old in _DEFAULTS.items() if getattr(self, key) != old
+        }
+        if self.ops is not None:
+            fields["ops"] = [TRAITS[Op(op)].usual for op in self.ops]
+        return fields
+
     def __repr__(self) -> str:
-        changed = (key for key, default in _DEFAULTS.items() if getattr(self, key) != default)
-        return f"Contract({', '.join(f'{key}={getattr(self, key)!r}' for key in changed)})"
+        return f"Contract({', '.join(f'{k}={v!r}' for k, v in self._arguments().items())})"
+
+    def __str__(self) -> str:
+        """Laid out as source code."""
+        if len(repr(self)) < 80:
+            return repr(self)
+        lines = []
+        for key, value in self._arguments().items():
+            if isinstance(value, Mapping) and len(repr(value)) > 80:
+                entries = (f"        {scope!r}: {each!r}," for scope, each in value.items())
+                lines += [f"    {key}={{", *entries, "    },"]
+            else:
+                lines.append(f"    {key}={value!r},")
+        return "\n".join(["Contract(", *lines, ")"])
 
 
 _DEFAULTS = {field.name: field.default for field in dataclasses.fields(Contract)}
@@ -176,7 +208,7 @@ def settings_in(fields: Any) -> list[Setting]:
     settings = []
     for key, given in fields.items():
         table = _by_scope(key, given)
-        for scope in sorted(table, key=lambda s: (s.op is not None, s.dtype is not None)):
+        for scope in sorted(table, key=lambda scope: [part is not None for part in scope]):
             settings.append(Setting(key, table[scope], scope))
     return settings
 
@@ -191,7 +223,9 @@ def parse_settings(texts: Iterable[str]) -> list[Setting]:
                 f"the keys are {', '.join(_DEFAULTS)}"
             )
         *scope, key = name.split(".")
-        value: Any = {"true": True, "false": False}.get(text.lower(), text)
+        value: Any = {"true": True, "false": False, "none": None}.get(text.lower(), text)
+        if key == "depth" and text.isdecimal():
+            value = int(text)
         if key in ("ops", "dtypes", "ranks"):
             items = [item.strip() for item in text.split(",")]
             value = [int(item) if item.isdecimal() else item for item in items]
@@ -203,20 +237,28 @@ def refuse_idle_settings(
     contract: Contract, amendments: Iterable[Setting], covered: list[tuple[Op, str]], name: str
 ) -> None:
     """Raise if a setting would do nothing for a target that has the ops and dtypes `covered`."""
+    if not covered:
+        return
     for key, value, scope in amendments:
-        if key != "dtypes" and not any(scope.covers(*pair) for pair in covered) and covered:
+        if key != "dtypes" and not any(scope.covers(*pair, scope.path) for pair in covered):
             raise UsageError(
                 f"the setting {key}={value} is for {scope}, which {name} does not have"
             )
     # A library's contract may be used for a few of its ops, so leeway that is idle does no harm.
     # But a pass would seem to vouch for a promise that nothing had tested.
-    if covered and contract._table["nan"].get(EVERYWHERE) == "ignore":
-        refuse_idle("nan", "ignore", covered, name)
+    for key in ("nan", "depth", "logs"):
+        for scope, value in contract._table[key].items():
+            if scope.op is None and value not in (_DEFAULTS[key], "unspecified"):
+                refuse_idle(key, value, covered, name)
+
+
+def _look_up(table: Mapping[Scope, Any], place: Scope, default: Any) -> Any:
+    return next((table[scope] for scope in place.widenings() if scope in table), default)
 
 
 def _as_key(scope: Scope) -> Any:
     parts = tuple(map(str, filter(None, scope)))
-    return parts if len(parts) == 2 else parts[0] if parts else "*"
+    return parts if len(parts) > 1 else parts[0] if parts else "*"
 
 
 def _by_scope(key: str, given: Any) -> dict[Scope, Any]:
@@ -232,6 +274,8 @@ def _by_scope(key: str, given: Any) -> dict[Scope, Any]:
                 continue
             if key == "ops":
                 raise UsageError("the contract key 'ops' cannot be set for one op or dtype")
+            if scope.path and key != "depth":
+                raise UsageError(f"only depth can be set for the path {scope.path!r}, not {key}")
             if value != _DEFAULTS[key]:
                 refuse_idle(key, value, scope.pairs(), scope)
     return table
@@ -244,6 +288,10 @@ def _checked(key: str, value: Any) -> Any:
         return value
     if value is None:
         return None
+    if key == "depth":
+        if isinstance(value, bool) or not isinstance(value, Integral) or value < 1:
+            raise UsageError(f"depth must be None or a whole number from 1 up, not {value!r}")
+        return int(value)
     items = as_list(value)
     if key == "ops":
         return tuple(map(Op, items))

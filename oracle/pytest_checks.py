@@ -218,7 +218,7 @@ class Targets(pytest.Collector):
             subject = _Subject(partial(resolve, spec, cwd=cwd), request)
             try:
                 if workers := subject.workers(self.config):
-                    name, subject.checks = workers.describe(request)
+                    name, subject.checks = workers.list_checks(request)
                 else:
                     name = subject.target.name
                     subject.checks = checks_for(subject.target, request, request.gradients)

@@ -4,23 +4,30 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 from typing import Any, NamedTuple
 
+from .axes import PATHS
 from .dtypes import FLOATS, dtype_name
 from .errors import UsageError
 from .ops import TRAITS, Op
 
 
 class Scope(NamedTuple):
-    """An op and a dtype's name. None stands for all of them."""
+    """An op, a dtype's name and, for `depth`, one of `PATHS`. None stands for all of them."""
 
     op: Op | None = None
     dtype: str | None = None
+    path: str | None = None
 
-    def covers(self, op: Op | None, dtype: str | None) -> bool:
-        return self.op in (None, op) and self.dtype in (None, dtype)
+    def covers(self, op: Op | None, dtype: str | None, path: str | None = None) -> bool:
+        return self.op in (None, op) and self.dtype in (None, dtype) and self.path in (None, path)
 
     def pairs(self) -> Iterator[tuple[Op, str]]:
         every = ((op, dtype) for op in Op for dtype in TRAITS[op].dtypes)
-        return (pair for pair in every if self.covers(*pair))
+        return (pair for pair in every if self.covers(*pair, self.path))
+
+    def widenings(self) -> Iterator["Scope"]:
+        """This scope and those around it, in the order in which their settings win."""
+        for op, dtype, path in product((self.op, None), (self.dtype, None), (self.path, None)):
+            yield Scope(op, dtype, path)
 
     def __str__(self) -> str:
         return " of ".join(str(part) for part in self if part is not None)
@@ -33,8 +40,12 @@ def scopes_of(key: Any) -> list[Scope]:
     """The scopes that a mapping's key names: each of its ops with each of its dtypes."""
     ops: list[Op | None] = []
     dtypes: list[str | None] = []
+    paths: list[str | None] = []
     for part in key if isinstance(key, tuple) else (key,):
         if part is None or (isinstance(part, str) and part == "*"):
+            continue
+        if isinstance(part, str) and part in PATHS:
+            paths.append(part)
             continue
         try:
             ops.append(Op(part))
@@ -42,12 +53,17 @@ def scopes_of(key: Any) -> list[Scope]:
             try:
                 dtypes.append(dtype_name(part))
             except UsageError as not_a_dtype:
-                raise UsageError(f"{not_an_op}; or {not_a_dtype}") from None
-    return [Scope(op, dtype) for op, dtype in product(ops or [None], dtypes or [None])]
+                also = f"for depth, also {', '.join(PATHS)}"
+                raise UsageError(f"{not_an_op}; or {not_a_dtype}; {also}") from None
+    return [Scope(*parts) for parts in product(ops or [None], dtypes or [None], paths or [None])]
 
 
 _REACH = {
     "accumulator": "ops that round",
+    "rounding": "ops that round",
+    "order": "ops that round",
+    "depth": "ADD, SQUARE_ADD, LOG_ADD and MEAN of floats",
+    "logs": "LOG_ADD",
     "squares": "SQUARE_ADD",
     "nan": "MIN and MAX of floats",
     "overflow": "ADD, SQUARE_ADD and MUL of integers",
@@ -60,8 +76,12 @@ def has_effect(key: str, value: Any, op: Op, dtype: str) -> bool:
     """Whether the judge or the inputs of this op and dtype take any notice of the setting."""
     family = TRAITS[op].family
     match key:
-        case "accumulator":
+        case "accumulator" | "rounding" | "order":
             return family == "arithmetic"
+        case "depth":  # a product suffers every rounding, in whatever order
+            return family == "arithmetic" and op is not Op.MUL and dtype in FLOATS
+        case "logs":
+            return op is Op.LOG_ADD
         case "squares":
             return op is Op.SQUARE_ADD
         case "nan":

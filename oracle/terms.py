@@ -2,13 +2,22 @@
 
 import dataclasses
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import cached_property, lru_cache
+from typing import Any, Literal, NamedTuple
 
+from .axes import path_of
 from .case import Case
 from .dtypes import FLOAT32, FORMATS, DType, Format, as_dtype, format_of, is_float
 from .layout import Layout
 from .ops import TRAITS, Op, default_result
+
+
+class Depths(NamedTuple):
+    """On each path, the most roundings that a term passes through, if that is promised."""
+
+    full: int | None
+    last: int | None
+    other: int | None
 
 
 @dataclass(frozen=True)
@@ -20,6 +29,10 @@ class Terms:
     result_dtype: str
     accumulator: str | Format
     squares: str
+    depth: Depths | None
+    rounding: str
+    logs: str
+    reproducible: str | Literal[False]
     nan: str
     overflow: str
     subnormals: str
@@ -29,9 +42,19 @@ class Terms:
     ranks: tuple[int, ...] | None
     layouts: str
     bad_axis: str
+    most_roundings: int | None = None  # the depth on one case's path; see `for_case`
 
     def replace(self, **changes: Any) -> "Terms":
         return dataclasses.replace(self, **changes)
+
+    def for_case(self, case: Case) -> "Terms":
+        if self.depth is None:
+            return self
+        return _with_most_roundings(self, getattr(self.depth, path_of(case.axes, case.x.ndim)))
+
+    @cached_property
+    def faithful(self) -> bool:
+        return self.rounding == "faithful"
 
     @cached_property
     def result(self) -> DType:
@@ -54,11 +77,14 @@ class Terms:
     def working(self) -> Format:
         """The accumulator's format."""
         if isinstance(self.accumulator, Format):
-            return self.accumulator
-        if self.accumulator in FORMATS:
-            return FORMATS[self.accumulator]
-        keeps = self.accumulator == "native" or self.element.holds(FLOAT32)
-        return self.element if keeps else FLOAT32
+            working = self.accumulator
+        elif self.accumulator in FORMATS:
+            working = FORMATS[self.accumulator]
+        elif self.accumulator == "native" or self.element.holds(FLOAT32):
+            working = self.element
+        else:
+            working = FLOAT32
+        return dataclasses.replace(working, truncates=True) if self.faithful else working
 
     @cached_property
     def narrowing(self) -> bool:
@@ -105,3 +131,8 @@ class Terms:
             and self.allows_layout(case.layout)
             and (case.in_range or self.bad_axis == "raise")
         )
+
+
+@lru_cache(maxsize=256)
+def _with_most_roundings(terms: Terms, depth: int | None) -> Terms:
+    return terms.replace(most_roundings=depth)

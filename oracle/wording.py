@@ -26,6 +26,15 @@ def commonest(x: Array) -> tuple[Any, Array]:
     return fill.view(x.dtype), np.flatnonzero(bits != fill)
 
 
+def repeated_row(x: Array) -> tuple[int, Array] | None:
+    """For a matrix of equal rows or columns: the axis along which they repeat, and one of them."""
+    for axis in (0, 1) if x.ndim == 2 else ():
+        first = x.take([0], axis)
+        if x.shape[axis] > 1 and (bits_of(x) == bits_of(first)).all():
+            return axis, first.ravel()
+    return None
+
+
 def subscript(position: int, shape: tuple[int, ...]) -> str:
     return "[" + (", ".join(map(str, np.unravel_index(position, shape))) or "()") + "]"
 
@@ -48,6 +57,10 @@ def array(x: Array, name: str = "x") -> str:
         return head
     if x.size <= 8:
         return f"{head} = {nested(x)}"
+    repeated = repeated_row(x)
+    if repeated and len(commonest(repeated[1])[1]):
+        axis, row = repeated
+        return f"{head}, each {('row', 'column')[axis]} {array(row, ('row', 'column')[axis])}"
     starting = f"{head}, starting {', '.join(map(element, x.flat[:5]))}"
     if len(np.unique(bits_of(x.flat[:64]))) > 7:  # no need to sort a large array to see that
         return starting

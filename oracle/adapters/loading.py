@@ -14,7 +14,7 @@ from .search_path import folder_of, importing_from, is_library
 UNNAMED = Source(("# `target` is the object that was checked",), "target")
 
 _REPRODUCER_NAMES = {"x", "np", "got", "values", "memory", "start", "data", "bits", "upstream"}
-_REPRODUCER_NAMES |= {"first", "kept", "before"}
+_REPRODUCER_NAMES |= {"first", "kept", "before", "results"}
 
 _files: dict[str, Path] = {}
 """For each module that was loaded from a file, that file as the user named it."""

@@ -13,6 +13,9 @@ from .scripted import keywords, square_type
 CONTRACT = Contract(
     # NumPy documents that it works in the input's type, but for the mean of float16.
     accumulator={"*": "native", "sum_of_squares": "default", ("mean", "float16"): "default"},
+    # `np.sum` documents pairwise summation where no axis is given. Blocks of 128 and halving
+    # up to 2**28 terms take under 64 roundings.
+    depth={("sum", "float32", "float64", "full"): 64},
     empty="raise",
     bad_axis="raise",
 )

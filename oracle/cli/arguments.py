@@ -94,6 +94,12 @@ def parser() -> argparse.ArgumentParser:
     replay.add_argument("target", metavar="TARGET", help=_TARGET)
     replay.add_argument("files", metavar="CASE_FILE", nargs="+", type=Path)
 
+    options = "--op", "--dtype", "--seed", "--contract", "--jobs", "--timeout", "--json"
+    summary = "measure what a target does, and the strictest contract that it meets"
+    describe = command("describe", "describe", summary, *options)
+    describe.add_argument("target", metavar="TARGET", help=_TARGET)
+    describe.add_argument("--plot", type=Path, metavar="FILE", help="draw error against length")
+
     choice = "--op", "--dtype", "--seed", "--contract"
     export = command("vectors", "export", "write cases for a program in another language", *choice)
     export.add_argument("folder", metavar="DIR", type=Path)

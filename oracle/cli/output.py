@@ -50,13 +50,14 @@ def _publish(report: Report, json_path: Path | None) -> None:
     """A failure to write one form of the report does not cost the other."""
     try:
         if json_path is not None:
-            _write(json_path, json.dumps(report.to_json(), indent=2) + "\n")
+            write_json(json_path, report.to_json())
     finally:
         terminal.show(report)
         sys.stdout.flush()
 
 
-def _write(path: Path, text: str) -> None:
+def write_json(path: Path, content: object) -> None:
+    text = json.dumps(content, indent=2) + "\n"
     try:
         if path.is_symlink() or (path.exists() and not path.is_file()):  # such as /dev/stdout
             path.write_text(text, "utf-8")

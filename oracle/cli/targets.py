@@ -23,7 +23,7 @@ def check(a: Namespace) -> int:
     load = partial(resolve, a.target, settings=a.settings, ops=a.ops, cwd=options.cwd)
     report = Report(a.target, options.seed, request=request)
     with shown_if_cut_short(report, json_path), Workers(load, a.jobs, a.timeout) as workers:
-        report.target, checks = workers.describe(request)
+        report.target, checks = workers.list_checks(request)
         _run(report, workers, [Task(each) for each in checks], options)
     report.results.sort(key=lambda result: checks.index(result.check))
     return conclude(report, json_path)

@@ -4,6 +4,7 @@ from .canvas import Tier, seams
 from .catalogue import patterns_for
 from .layouts import LAYOUTS, layout_named
 from .plan import EFFORTS, plan
+from .promises import promised
 from .recipe import Recipe, expand
 
 __all__ = [
@@ -15,5 +16,6 @@ __all__ = [
     "layout_named",
     "patterns_for",
     "plan",
+    "promised",
     "seams",
 ]

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..dtypes import Array
 from ..terms import Terms
+from .accuracy import depth_patterns, normal_noise, reproducibility_patterns
 from .canvas import Canvas, Pattern, Room, Tier, constant, nans, planted
 
 _INF = math.inf
@@ -40,7 +41,13 @@ def log_patterns(terms: Terms) -> list[Pattern]:
         rows[:, : c.length - 1 - c.below(c.length // 2)] = -_INF
         return rows
 
+    def near_zero(c: Canvas) -> Array:
+        """A result so small that adding it to 1 loses most of its bits."""
+        bits = min(p * (0.6 + 0.6 * c.rng.random()), room.exponent - 3)
+        return c.plant(c.blank(), 0, -bits * math.log(2))
+
     far = room.largest / 4
+    relative = [Pattern("near zero", near_zero, Tier.CORE)] if terms.logs == "relative" else []
     return [
         Pattern("spread", spread, Tier.CORE),
         Pattern("counted", counted, Tier.CORE),
@@ -66,5 +73,8 @@ def log_patterns(terms: Terms) -> list[Pattern]:
         planted("inf among identities", Canvas.blank, _INF, tier=Tier.MINOR),
         planted("two infinities", spread, _INF, _INF),
         constant("all inf", _INF, Tier.MINOR),
+        *relative,
+        *depth_patterns(terms, math.log),
+        *reproducibility_patterns(terms, normal_noise),
         *nans(spread),
     ]

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..dtypes import Array
 from ..terms import Terms
+from .accuracy import reproducibility_patterns
 from .canvas import Canvas, Pattern, Room, Tier, constant, nans, planted
 
 _INF, _NAN = math.inf, math.nan
@@ -42,6 +43,10 @@ def product_patterns(terms: Terms) -> list[Pattern]:
         block = np.array([far] * k + [1 / far] * k or [far], terms.dtype)
         return c.scatter(np.tile(block, (c.outputs, 1)))
 
+    def dense(c: Canvas) -> Array:
+        reach = min(0.5, span / c.length)
+        return np.exp2(c.rng.uniform(-reach, reach, (c.outputs, c.length))).astype(terms.dtype)
+
     huge, tiny = 2.0**room.exponent, 2.0 ** (1 - room.exponent)
     patterns = [
         Pattern("odd", odd, Tier.CORE, spots=2),
@@ -64,6 +69,7 @@ def product_patterns(terms: Terms) -> list[Pattern]:
         planted("inf", signs, _INF),
         planted("two infinities", signs, -_INF, _INF, tier=Tier.MINOR),
         constant("zeros", 0, Tier.MINOR),
+        *reproducibility_patterns(terms, dense),
         *nans(signs),
     ]
     if not (terms.flushes or terms.narrowing):

@@ -8,6 +8,13 @@ import numpy as np
 
 from ..dtypes import Array
 from ..terms import Terms
+from .accuracy import (
+    cancelling_noise,
+    depth_patterns,
+    normal_noise,
+    reproducibility_patterns,
+    rounding_pattern,
+)
 from .canvas import Canvas, Pattern, Room, Tier, constant, nans, planted
 
 _INF = math.inf
@@ -94,6 +101,9 @@ def sum_patterns(terms: Terms, *, divides: bool = False) -> list[Pattern]:
         planted("largest", Canvas.blank, -room.largest, tier=Tier.MINOR),
         planted("overflow", Canvas.blank, room.largest, room.largest, tier=Tier.MINOR),
         constant("negative zeros", -0.0, Tier.MINOR),
+        rounding_pattern(terms, float),
+        *depth_patterns(terms, float, cancels=True),
+        *reproducibility_patterns(terms, cancelling_noise),
         *_specials(positive),
     ]
     if not (terms.flushes or terms.narrowing):
@@ -141,6 +151,9 @@ def square_patterns(terms: Terms) -> list[Pattern]:
         Pattern("ones", lambda c: c.scatter(c.among([1], min(c.length, 1 << (p - 2))))),
         planted("overflow", Canvas.blank, -room.largest, tier=Tier.MINOR),
         constant("negative zeros", -0.0, Tier.MINOR),
+        rounding_pattern(terms, math.sqrt),
+        *depth_patterns(terms, math.sqrt),
+        *reproducibility_patterns(terms, normal_noise),
         *_specials(dense),
     ]
 

@@ -25,6 +25,16 @@ def lost_below(terms: Terms) -> float:
     return terms.floor * (1 + terms.flushes)
 
 
+def within_depth(roundings: Array, terms: Terms) -> Array:
+    """A count of roundings, each worth one unit, lowered to what the promised depth allows."""
+    if terms.most_roundings is None:
+        return roundings
+    u = terms.working.unit * INFLATION
+    compounded = math.expm1(min(terms.most_roundings * math.log1p(u), 700)) / u
+    lowered: Array = np.minimum(roundings, compounded)
+    return lowered
+
+
 def vague(radius: Array, size: Array, terms: Terms) -> Array:
     """Whether an interval is as wide as what it is about, and not just a few subnormals wide."""
     wide: Array = radius > np.maximum(0.5 * size, 16 * terms.floor)
@@ -52,6 +62,7 @@ class Accepted:
     anything: Array | None = None  # the contract leaves the value open
     rows: Array | None = None  # the terms that define `y`, where they are not the input's
     capped: bool | None = None  # rounding an end of the interval yields no infinity
+    faithful: bool | None = None  # the ends are rounded outwards, and not to the nearest
 
     def tally(self) -> tuple[int, int]:
         """How many outputs are allowed any error, and how many of those are undecided."""
@@ -125,7 +136,7 @@ def interval(a: Accepted, result: DType, benefit: int) -> tuple[Array, Array]:
         part = a.relative * _size(a)
         spread = part if spread is None else spread + part
     two_routes = benefit > 0 and result.itemsize == 2 and is_float(result)  # see `_roundings`
-    if spread is None and not two_routes:
+    if spread is None and not (two_routes or a.faithful):
         value = a.value.astype(result, copy=False)
         return value, value
     spread = 0.0 if spread is None else spread
@@ -144,9 +155,17 @@ def interval(a: Accepted, result: DType, benefit: int) -> tuple[Array, Array]:
     if benefit > 0:  # an estimate that overflowed proves nothing
         lost = np.isinf(a.value) & (spread > 0)
         low, high = np.where(lost, -np.inf, low), np.where(lost, np.inf, high)
+    if a.faithful:
+        return _outwards(low, result, -np.inf), _outwards(high, result, np.inf)
     if result.itemsize == 2:  # the faster of the two routes
         low, high = low.astype(np.float32), high.astype(np.float32)
     return low.astype(result, copy=False), high.astype(result, copy=False)
+
+
+def _outwards(end: Array, result: DType, direction: float) -> Array:
+    nearest = end.astype(result)
+    inside = nearest.astype(np.float64) * np.sign(direction) < end * np.sign(direction)
+    return np.where(inside, np.nextafter(nearest, result.type(direction)), nearest)
 
 
 def _size(a: Accepted) -> Array:
@@ -193,7 +212,10 @@ def want_of(y: Between, a: Accepted, i: int, result: DType) -> Want:
         else:
             low, high = -math.inf, math.inf
         low, high = (max(low, 0) if sign > 0 else low), (min(high, 0) if sign < 0 else high)
-    low, high = min(_roundings(low, result)), max(_roundings(high, result))
+    if a.faithful:
+        low, high = _beyond(low, result, -math.inf), _beyond(high, result, math.inf)
+    else:
+        low, high = min(_roundings(low, result)), max(_roundings(high, result))
     if a.capped and math.isfinite(a.value[i]):
         largest = format_of(result).largest
         low = low if -math.inf in allowed else max(low, -largest)
@@ -206,3 +228,11 @@ def _roundings(value: Exact, result: DType) -> list[float]:
     """Libraries convert float64 to a 16-bit type by way of float32, so both routes count."""
     routes = [value, round_float(value, FLOAT32)] if result.itemsize == 2 else [value]
     return [round_float(route, format_of(result)) for route in routes]
+
+
+def _beyond(value: Exact, result: DType, direction: float) -> float:
+    """The value if the type holds it, and else its neighbour in that direction."""
+    nearest = round_float(value, format_of(result))
+    if nearest > value if direction < 0 else nearest < value:
+        return float(np.nextafter(result.type(nearest), result.type(direction)))
+    return nearest

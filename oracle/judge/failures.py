@@ -24,6 +24,8 @@ class Kind(enum.StrEnum):
     TIMED_OUT = "timed out"
     INPUT_CHANGED = "input changed"
     RESULT_CHANGED = "result changed"
+    RUNS_DIFFER = "runs differ"
+    BATCHES_DIFFER = "batches differ"
     INVALID = "invalid graph"
     MISSING_OUTPUT = "missing output"
     UNREADABLE_OUTPUT = "unreadable output"
@@ -138,6 +140,20 @@ class InputChanged(Failure):
 class ResultChanged(Failure):
     kind = Kind.RESULT_CHANGED
     age: int  # how many calls ago the result was returned
+
+
+@dataclass(frozen=True)
+class RunsDiffer(Failure):
+    kind = Kind.RUNS_DIFFER
+    index: int
+
+
+@dataclass(frozen=True)
+class BatchesDiffer(Failure):
+    kind = Kind.BATCHES_DIFFER
+    index: int
+    twin: int  # the equal row that got other bits
+    same_call: bool  # or else it was in the call before
 
 
 class InvalidGraph(Failure):

@@ -22,7 +22,7 @@ def _limits(terms: Terms) -> tuple[float, float, float]:
     """The unit, least normal and largest value of a backward pass, which stores elements."""
     formats = terms.working, terms.element
     return (
-        max(each.unit for each in formats) * INFLATION,
+        max(terms.working.unit, terms.element.unit * (2 if terms.faithful else 1)) * INFLATION,
         max(each.smallest_normal for each in formats),
         min(each.largest for each in formats),
     )

@@ -48,4 +48,9 @@ def accepted_for(rows: Array, terms: Terms, depth: int) -> Accepted:
     a.rows = rows
     # If the result type has the accumulator's range, only an overflow there gives an infinity.
     a.capped = format_of(terms.result).largest >= terms.working.largest
+    if terms.faithful:
+        a.faithful = True
+        # A truncated overflow stops at the largest number, and what follows may be anything.
+        overflows = [mask for mask in (a.plus_inf, a.minus_inf, a.nan) if mask is not None]
+        a.anything = np.logical_or.reduce(overflows) if overflows else None
     return a

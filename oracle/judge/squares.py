@@ -4,7 +4,7 @@ import numpy as np
 
 from ..dtypes import FLOAT64, Array
 from ..terms import Terms
-from .accepted import INFLATION, OWN_UNIT, Accepted, lost_below, vague
+from .accepted import INFLATION, OWN_UNIT, Accepted, lost_below, vague, within_depth
 from .grids import grid_for, off_grid, split
 from .tiles import Measures, count, scan, total
 
@@ -36,9 +36,10 @@ def square_add(rows: Array, terms: Terms, depth: int) -> Accepted:
     u = working.unit * INFLATION
     radius = m * lost_below(terms)
     a = Accepted(value, radius=radius, sign=np.ones(len(rows)))
-    a.relative = m * u
+    steps = within_depth(m - 1, terms) + 1  # the square is one more
+    a.relative = steps * u
     if terms.squares == "scaled":  # a new scale rounds a ratio, its square and a product
-        a.relative = np.expm1(np.minimum((5 * m + 2 * (m > 0)) * u, 700))
+        a.relative = np.expm1(np.minimum((5 * steps + 2 * (m > 0)) * u, 700))
     if terms.narrowing:  # a factor of (1 + u) ** 2 on each square
         a.relative += (2 + u) * u * (1 + a.relative) * (m > 0)
     known = value if calm else np.where(finite, value, 0)

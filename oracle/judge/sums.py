@@ -9,7 +9,7 @@ import numpy as np
 
 from ..dtypes import FLOAT64, Array
 from ..terms import Terms
-from .accepted import INFLATION, OWN_UNIT, Accepted, lost_below, vague
+from .accepted import INFLATION, OWN_UNIT, Accepted, lost_below, vague, within_depth
 from .grids import grid_for, off_grid, split
 from .tiles import Measures, count, scan, total
 
@@ -36,7 +36,7 @@ def _bound_sum(s: _Sum, terms: Terms) -> Accepted:
     a = s.estimate
     if a.doubt is not None:
         u = terms.working.unit * INFLATION
-        a.radius = (s.m + (terms.narrowing * (1 + u) - 1)) * u * s.mass
+        a.radius = (within_depth(s.m - 1, terms) + terms.narrowing * (1 + u)) * u * s.mass
         if terms.flushes or terms.narrowing:
             a.radius += s.m * lost_below(terms)
         a.radius *= s.rounds
@@ -55,7 +55,7 @@ def _bound_mean(n: int, depth: int, s: _Sum, terms: Terms) -> Accepted:
         a.residual = s.estimate.residual / n
         a.doubt += OWN_UNIT * abs(a.residual)
     roundings = np.minimum(s.m + _roundings_on_zeros(n, terms), n)
-    a.radius = (roundings + (2 * depth + terms.narrowing)) * u * mass
+    a.radius = (within_depth(roundings, terms) + (2 * depth + terms.narrowing)) * u * mass
     a.radius += (roundings + depth) * live * lost_below(terms)
     a.undecided = vague(a.radius, np.maximum(size, mass / s.m), terms)
     return a

@@ -126,7 +126,7 @@ def _true_value(rows: Array, terms: Terms, i: int) -> Between:
 
 
 def _judge_values(case: Case, got: Array, terms: Terms, confirm: bool) -> Verdict:
-    got, all_rows = got.ravel(), case.rows()
+    got, all_rows, terms = got.ravel(), case.rows(), terms.for_case(case)
     loose = undecided = 0
     for top in range(0, len(got), _OUTPUTS_AT_ONCE):
         rows, part = all_rows[top : top + _OUTPUTS_AT_ONCE], got[top : top + _OUTPUTS_AT_ONCE]

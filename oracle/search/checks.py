@@ -12,7 +12,7 @@ from ..contract import as_list, pairs
 from ..dtypes import FLOATS, dtype_name
 from ..errors import UsageError, unknown
 from ..generate import EFFORTS
-from ..judge import Verdict
+from ..judge import Kind, Verdict
 from ..ops import Op
 from ..reference import GRADIENT_OPS
 from .finding import Finding
@@ -105,6 +105,11 @@ class Result:
     @property
     def undecided_share(self) -> float:
         return self.undecided / max(self.exact + self.bounded + self.undecided, 1)
+
+    @property
+    def may_spoil_its_process(self) -> bool:
+        """After an error, a device may fail every later call."""
+        return bool(self.excused) or any(each.kind is Kind.RAISED for each in self.findings)
 
     @property
     def status(self) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..case import Case
 from ..judge import Failure, Kind
-from ..judge.failures import Crashed, Raised, WrongValue
+from ..judge.failures import BatchesDiffer, Crashed, Raised, RunsDiffer, WrongValue
 from ..ops import Op
 from ..wording import subscript
 
@@ -44,8 +44,9 @@ class Finding:
     def of(cls, case: Case, failure: Failure, **more: Any) -> "Finding":
         shape = case.output_shape if case.upstream is None else case.x.shape
         where = ""
-        if isinstance(failure, WrongValue) and failure.index is not None and math.prod(shape) > 1:
-            where = subscript(failure.index, shape)
+        at_one_place = isinstance(failure, WrongValue | RunsDiffer | BatchesDiffer)
+        if at_one_place and math.prod(shape) > 1 and (index := vars(failure)["index"]) is not None:
+            where = subscript(index, shape)
         more.setdefault("frames", failure.frames if isinstance(failure, Raised | Crashed) else "")
         return cls(
             op=case.op,

@@ -12,11 +12,12 @@ from ..contract import Setting
 from ..dtypes import FORMATS, Array, Format, as_dtype, is_float, limits
 from ..generate import Recipe, Tier, expand, patterns_for, seams
 from ..judge import Failure, Verdict, Want, judge
+from ..judge.depth import least_depth
 from ..judge.failures import WrongValue
 from ..layout import PLAIN
 from ..ops import TRAITS, Op, identity
 from ..scopes import Scope
-from ..terms import Terms
+from ..terms import Depths, Terms
 from ..wording import number
 from .lab import Lab
 from .positions import spoiled_run
@@ -35,13 +36,22 @@ class Guess:
 
     def settings(self, op: Op) -> list[Setting]:
         """The contract settings that say the same."""
-        keys = self.changes.keys() & {"nan", "subnormals", "accumulator"}
+        keys = self.changes.keys() & {
+            "nan",
+            "subnormals",
+            "accumulator",
+            "depth",
+            "rounding",
+            "logs",
+        }
         return [Setting(key, self.changes[key], Scope(op)) for key in keys]
 
 
 def _verdict(
     guesses: Sequence[Guess], rows: Array, output: Array, depth: int, terms: Terms
 ) -> Verdict:
+    if terms.depth is not None:  # the rows below are no longer on their case's path
+        terms = terms.replace(depth=Depths(*[terms.most_roundings] * 3), most_roundings=None)
     for guess in guesses:
         rows, terms = guess.rows(rows) if guess.rows else rows, terms.replace(**guess.changes)
     got = output.astype(terms.result)
@@ -67,7 +77,9 @@ def explains(
         if not isinstance(failure, WrongValue) or failure.index is None:
             return False
         at = slice(failure.index, failure.index + 1)
-    verdict = _verdict(guesses, case.rows()[at], output.ravel()[at], len(case.axes), terms)
+    verdict = _verdict(
+        guesses, case.rows()[at], output.ravel()[at], len(case.axes), terms.for_case(case)
+    )
     return verdict.failure is None and not (firmly and verdict.undecided)
 
 
@@ -96,7 +108,8 @@ def guess_for(case: Case, failure: Failure, lab: Lab, given: Sequence[Guess]) ->
         return any(explains(guesses, *seen, terms, firmly=firmly) for guesses in sets)
 
     seen = case, lab.run(case)
-    for guess in (*_miscounts(case, failure, lab), *_misreadings(case, failure, terms)):
+    promises = _broken_promises(*seen, terms)
+    for guess in (*_miscounts(case, failure, lab), *promises, *_misreadings(case, failure, terms)):
         if not fits(guess, seen):
             continue
         # Where the guess allows nearly anything, it must also explain a failure on few terms.
@@ -161,6 +174,21 @@ def _miscounts(case: Case, failure: WrongValue, lab: Lab) -> Iterator[Guess]:
 
     yield Guess(f"as if {which} left out", "left out", left_out, positional=True)
     yield Guess(f"as if {which} counted twice", "twice", doubled, positional=True)
+
+
+def _broken_promises(case: Case, outcome: Outcome, terms: Terms) -> Iterator[Guess]:
+    if terms.logs == "relative":
+        text = "as if it takes log(1 + t) and not log1p(t), which loses a small result"
+        yield Guess(text, "logs", changes={"logs": "absolute"})
+    promised = terms.for_case(case).most_roundings
+    if promised and outcome.output is not None:
+        depth = least_depth(case, outcome.output, terms)
+        text = f"as if a term passes through {depth} or more roundings, not at most {promised}"
+        if depth:
+            yield Guess(text, "depth", changes={"depth": None})
+    if terms.floating and TRAITS[terms.op].family == "arithmetic" and not terms.faithful:
+        text = "as if it rounds to either neighbour, as truncation does, and not to the nearest"
+        yield Guess(text, "rounding", changes={"rounding": "faithful"})
 
 
 def _misreadings(case: Case, failure: Failure, terms: Terms) -> Iterator[Guess]:

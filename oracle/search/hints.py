@@ -14,6 +14,9 @@ _OTHER_CHOICES = [
     ("nan", "ignore"),
     ("subnormals", "flush"),
     ("squares", "scaled"),
+    ("logs", "absolute"),
+    ("depth", None),
+    ("rounding", "faithful"),
     ("accumulator", "native"),
     ("empty", "unspecified"),
     ("overflow", "unspecified"),
@@ -37,6 +40,8 @@ _ARGUMENT_NEEDS = {"keepdims", "spelling", "rank", "no axes"}
 def candidates(terms: Terms, kind: Kind, needs: Iterable[str]) -> Iterator[Setting]:
     """Settings that may bear on a failure which has these needs, the mildest first."""
     choices: list[tuple[str, object]] = [*_OTHER_CHOICES] if kind in _JUDGED else []
+    if kind in (Kind.RUNS_DIFFER, Kind.BATCHES_DIFFER):
+        choices += [("reproducible", "runs" if kind is Kind.BATCHES_DIFFER else False)]
     for need in needs:
         choices += _NARROWER_INPUTS.get(need, [])
     if kind is Kind.RAISED and set(needs) <= _ARGUMENT_NEEDS:

@@ -6,16 +6,20 @@ from dataclasses import dataclass, field
 from ..case import Case
 from ..casefile import Calls
 from ..judge import Failure, Kind
-from ..judge.failures import Raised, WrongValue
+from ..judge.failures import BatchesDiffer, Raised, RunsDiffer, WrongValue
+from .batches import minimize_batches
 from .finding import Finding
 from .guesses import Guess, guess_for
-from .history import History, depends
+from .history import Dependence, History, depends
 from .lab import Lab
 from .minimize import BUDGET, minimize
 from .needs import Need, in_any_layout, needs_of
 from .runner import Outcome
 
 _DIAGNOSIS_BUDGET = 250
+
+REPEATS = 100
+"""How often a saved case is tried, if its fault is that its result varies."""
 
 
 @dataclass
@@ -58,20 +62,26 @@ class Diagnosis:
 
 
 def investigate(
-    case: Case,
+    seen: Diagnosis,
     outcome: Outcome,
-    failure: Failure,
     history: History,
     lab: Lab,
     given: list[Guess],
     shrunk: Callable[[Diagnosis], None],
 ) -> Diagnosis:
-    """`failure` is confirmed, and stands if the minimal case cannot be.
+    """The failure `seen` is confirmed, and stands if the minimal case cannot be.
 
     `shrunk` is told of each smaller case that fails.
     """
+    case, failure = seen.calls.case, seen.failure
+    if isinstance(failure, BatchesDiffer):
+        return _between_batches(seen, failure, lab)
     lab.budget, lab.runner.hurried = _DIAGNOSIS_BUDGET, failure.kind is Kind.TIMED_OUT
-    note, steady, instead = depends(case, outcome, failure, history, lab)
+    if isinstance(failure, RunsDiffer):  # luck is the fault itself
+        lab.repeats, dependence = 8, Dependence()
+    else:
+        dependence = depends(case, outcome, failure, history, lab)
+    note, steady, instead = dependence
     if instead is not None:
         case, failure = instead
     if steady:
@@ -85,9 +95,21 @@ def investigate(
     lab.budget = _DIAGNOSIS_BUDGET
     if steady and not lab.earlier:
         _explain(found, lab, given)
+    if isinstance(failure, RunsDiffer):
+        found.calls = found.calls._replace(repeats=REPEATS)
     found.notes += [note] if note else []
     lab.runner.hurried = False
     return found
+
+
+def _between_batches(seen: Diagnosis, failure: BatchesDiffer, lab: Lab) -> Diagnosis:
+    lab.budget = 2 * BUDGET  # each trial takes two batches
+    calls, what = minimize_batches(seen.calls, failure, lab)
+    lab.earlier = calls.earlier
+    confirmed = lab.failure(calls.case)
+    if confirmed is None:
+        return seen
+    return Diagnosis(calls, confirmed, looks=f"as if a row's result depends on {what}")
 
 
 def _minimized(case: Case, failure: Failure, lab: Lab, shrunk: Callable[[Diagnosis], None]) -> Case:

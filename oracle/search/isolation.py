@@ -95,8 +95,8 @@ def in_a_new_process(
             # An error that sticks, as a GPU's do, had made every later call fail.
             lab = Lab.showing(first, runner, terms, alone.kind)
             with closing(runner):
-                outcome = Outcome.failed(alone)
-                return investigate(first.case, outcome, alone, History(), lab, [], lambda _: None)
+                seen, outcome = Diagnosis(first, alone), Outcome.failed(alone)
+                return investigate(seen, outcome, History(), lab, [], lambda _: None)
         return Diagnosis(first, alone, stateful=True)
     # A cache keeps what it saw first, so find the shortest history after which the case fails.
     older = tuple(calls.case for calls in before() if calls.case.x.size <= 2**16)

@@ -13,9 +13,11 @@ from ..casefile import Calls, pack
 from ..dtypes import Array, DType, bits_of, is_float
 from ..judge import Failure, Kind, Shares, Want
 from ..judge.failures import (
+    BatchesDiffer,
     DidNotRaise,
     InputChanged,
     ResultChanged,
+    RunsDiffer,
     TimedOut,
     WrongDType,
     WrongShape,
@@ -23,7 +25,7 @@ from ..judge.failures import (
 )
 from ..layout import ALIGNMENT, MARGIN, PLAIN, reach
 from ..ops import poison
-from ..wording import commonest, nested, subscript
+from ..wording import commonest, nested, repeated_row, subscript
 
 _LISTED = 64  # values written out in full
 _INLINE = 400  # characters of packed data
@@ -80,6 +82,11 @@ def _array(name: str, x: Array, stored: str | None) -> Iterator[str]:
         yield f"{name} = np.zeros({x.shape}, {dtype})"
         return
     fill, others = commonest(x)
+    if len(others) > 6 and (repeated := repeated_row(x)):
+        axis, row = repeated
+        yield from _array(name, row, None)
+        yield f"{name} = np.stack([{name}] * {x.shape[axis]}, {axis})"
+        return
     odd_nans = np.array([], int)
     if is_float(x.dtype):
         odd_nans = np.flatnonzero(np.isnan(x) & (bits_of(x) != bits_of(np.array(np.nan, x.dtype))))
@@ -122,6 +129,8 @@ def _placement(case: Case, reused: bool) -> Iterator[str]:
 def _earlier_call(call: str, failure: Failure, position: int) -> list[str]:
     if failure.kind is Kind.RESULT_CHANGED and position == 0:
         return [f"first = np.asarray({call})", "kept = first.copy()"]
+    if isinstance(failure, BatchesDiffer):
+        return [f"first = np.array({call}).ravel()[{failure.twin}]"]
     return ["try:", f"    np.asarray({call})", "except Exception:", "    pass"]
 
 
@@ -150,6 +159,15 @@ def _assertion(case: Case, call: str, failure: Failure, watched: str) -> Iterato
             yield from (f"before = {state}", converted, f"assert {state} == before, x")
         case ResultChanged():
             yield from (converted, "assert first.tobytes() == kept.tobytes(), (first, kept)")
+        case RunsDiffer():
+            yield f"first, got = np.array({call}), np.array({call})"
+            yield "assert first.tobytes() == got.tobytes(), (first, got)"
+        case BatchesDiffer():
+            yield f"results = {converted}.ravel()"
+            if failure.same_call:
+                yield f"first = results[{failure.twin}]"
+            yield f"got = results[{failure.index}]"
+            yield "assert first.tobytes() == got.tobytes(), (first, got)"
         case TimedOut():
             yield "import faulthandler"
             yield f"faulthandler.dump_traceback_later({failure.seconds}, exit=True)"

@@ -14,6 +14,7 @@ from ..layout import place, refill
 from ..ops import identity, poison
 from ..terms import Terms
 from ..wording import array
+from .same_bits import BatchWatcher, between_runs
 
 WATCHED = 8
 """How many earlier results are watched for changes."""
@@ -57,10 +58,12 @@ class LocalRunner:
         self._adapter = adapter
         self._stage: _Stage | None = None
         self._watched: deque[tuple[Array, bytes] | None] = deque(maxlen=WATCHED)
+        self._batches = BatchWatcher()
 
     def forget(self) -> None:
         self._stage = None
         self._watched.clear()
+        self._batches = BatchWatcher()
 
     def call(self, case: Case, terms: Terms) -> Array | NotAnArray:
         """The call and the conversion of its result, which is where a lazy one does its work."""
@@ -72,6 +75,18 @@ class LocalRunner:
     def run(
         self, case: Case, terms: Terms, *, confirm: bool = False, poisoned: bool = True
     ) -> Outcome:
+        outcome = self._run_once(case, terms, confirm, poisoned)
+        if not terms.reproducible or outcome.verdict.failure or outcome.output is None:
+            return outcome
+        again = self._run_once(case, terms, confirm, poisoned)
+        if again.verdict.failure or again.output is None:
+            return again
+        failure: Failure | None = between_runs(outcome.output, again.output)
+        if terms.reproducible == "batches":
+            failure = failure or self._batches.difference(case, again.output)
+        return Outcome(Verdict(failure=failure), again.output) if failure else outcome
+
+    def _run_once(self, case: Case, terms: Terms, confirm: bool, poisoned: bool) -> Outcome:
         _, x, memory = self._staged(case, poisoned)
         before, form, staged = bytes(memory), (x.shape, x.strides, x.dtype), case.viewing(x)
         verdict, live = self._judged(case, staged, terms, confirm)

@@ -13,14 +13,14 @@ from ..case import Case
 from ..casefile import Calls, stored_calls
 from ..contract import pairs
 from ..judge import Failure, judge
-from ..judge.failures import Raised, ResultChanged, WrongValue
+from ..judge.failures import BatchesDiffer, Raised, ResultChanged, RunsDiffer, WrongValue
 from . import sources
 from .advice import Adviser
 from .checks import Check, Options, Result
 from .draft import Draft
 from .finding import Finding
 from .history import History
-from .investigate import Diagnosis, investigate
+from .investigate import REPEATS, Diagnosis, investigate
 from .lab import Lab
 from .runner import LocalRunner, Outcome, Runner
 from .support import is_unsupported, other_dtypes
@@ -227,13 +227,16 @@ class Session:
         found = Diagnosis(calls, failure)
         if isinstance(failure, ResultChanged):
             found = Diagnosis(Calls(calls.case, self._history.last(failure.age)), failure)
+        elif isinstance(failure, BatchesDiffer) and not failure.same_call:
+            found = Diagnosis(Calls(calls.case, self._history.last(1)), failure)
+        elif isinstance(failure, RunsDiffer):
+            found = Diagnosis(calls._replace(repeats=REPEATS), failure)
+        calls = found.calls
         if self.options.minimize:
             self._tell(found)
             lab = Lab(self.runner, self.terms, failure.kind, self._triage.excused)
             guesses = self._triage.guesses
-            found = investigate(
-                calls.case, outcome, failure, self._history, lab, guesses, self._tell
-            )
+            found = investigate(found, outcome, self._history, lab, guesses, self._tell)
         self.runner.forget()
         if self._triage.worsens(found) or not self._triage.repeats(found):
             if self.options.minimize:

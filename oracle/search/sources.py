@@ -7,7 +7,7 @@ import numpy as np
 
 from ..case import Case
 from ..corpus import PAST_FLOAT16, seeds_for
-from ..generate import expand, plan
+from ..generate import expand, plan, promised
 from ..layout import PLAIN
 from ..terms import Terms
 
@@ -66,6 +66,8 @@ def planned(
         yield from _out_of_range(terms)
     for recipe in plan(terms, seed, effort, few_shapes=few_shapes, gradient=gradient):
         yield expand(recipe, terms, gradient=gradient)
+    if not gradient:
+        yield from promised(terms, seed, thrifty=few_shapes or effort == "quick")
 
 
 def drawn(terms: Terms, seed: int, effort: str, few_shapes: bool, gradient: bool) -> Iterator[Case]:

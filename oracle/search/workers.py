@@ -18,7 +18,7 @@ from ..adapters import Target
 from ..case import Case
 from ..casefile import Calls
 from ..errors import UsageError
-from ..judge import FATAL, Failure, Kind
+from ..judge import FATAL, Failure
 from ..terms import Terms
 from .checks import Check, Options, Request, Result, checks_for, for_each_function
 from .draft import Draft
@@ -37,7 +37,7 @@ class Task(NamedTuple):
     fatal_at: dict[int, Failure] | None = None
 
 
-class _TimedRunner(LocalRunner):
+class TimedRunner(LocalRunner):
     """Tells the parent since when a call has been running."""
 
     def __init__(self, post: Post, check: Check) -> None:
@@ -53,7 +53,7 @@ class _TimedRunner(LocalRunner):
             self._progress[0] = 0
 
 
-def _describe(post: Post, request: Request) -> tuple[str, bool, list[Check]]:
+def _list_checks(post: Post, request: Request) -> tuple[str, bool, list[Check]]:
     target = post.target
     return target.name, target.on_accelerator, checks_for(target, request, request.gradients)
 
@@ -91,7 +91,7 @@ class _Reporter(Observer):
 
 def _perform(post: Post, task: Task, options: Options, timeout: float) -> Result:
     with closing(RemoteRunner(post, task.check, timeout)) as remote:
-        runner = _TimedRunner(post, task.check) if task.fatal_at is None else remote
+        runner = TimedRunner(post, task.check) if task.fatal_at is None else remote
         session = Session(post.target, task.check, options, _Reporter(post, task, timeout), runner)
         result = session.run() if task.replay is None else session.replay(task.replay)
     failure = (task.fatal_at or {}).get(0)
@@ -141,10 +141,10 @@ class Workers:
             self._processes.pop(0)
             raise UsageError(f"cannot load the target: {gone.failure.got}") from None
 
-    def describe(self, request: Request) -> tuple[str, list[Check]]:
+    def list_checks(self, request: Request) -> tuple[str, list[Check]]:
         """The target's name and its checks."""
         self._start(1 if len(request.ops) == len(request.dtypes) == 1 else 2)
-        name, on_accelerator, checks = self._ask(_describe, request)
+        name, on_accelerator, checks = self._ask(_list_checks, request)
         self._jobs = self._jobs or (1 if on_accelerator else _cores())
         return name, checks
 
@@ -153,9 +153,9 @@ class Workers:
         return checks
 
     def run(
-        self, tasks: Iterable[Task], options: Options
-    ) -> Generator[Draft | Finding | Result, None, None]:
-        """Each draft and finding as soon as it is made, and each result when its check ends."""
+        self, tasks: Iterable[Task], options: Options, job: Callable[..., Any] = _perform
+    ) -> Generator[Any, None, None]:
+        """Each draft and finding as soon as it is made, and what `job` returns for each task."""
         waiting = deque(tasks)
         busy: dict[Process, Task] = {}
         try:
@@ -166,7 +166,7 @@ class Workers:
                     if waiting and process not in busy and available:
                         busy[process] = waiting.popleft()
                         process.progress[1] = 0
-                        process.submit(_perform, busy[process], options, self._timeout)
+                        process.submit(job, busy[process], options, self._timeout)
                 with suppress(OSError):  # `_poll` will say what became of the process
                     wait([process.pipe for process in busy], 0.05)
                 for process, task in list(busy.items()):
@@ -179,9 +179,9 @@ class Workers:
                         continue
                     if message is not None:
                         yield message
-                    if isinstance(message, Result):
+                    if not isinstance(message, Draft | Finding | None):
                         del busy[process]
-                        if _may_be_spoiled(message):
+                        if message.may_spoil_its_process:
                             self._processes.remove(process)
                             process.close()
         finally:
@@ -199,11 +199,6 @@ class Workers:
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _may_be_spoiled(result: Result) -> bool:
-    """After an error a device may fail every later call, so its process is not used again."""
-    return bool(result.excused) or any(each.kind is Kind.RAISED for each in result.findings)
 
 
 def _again(task: Task, position: int, failure: Failure) -> Task:

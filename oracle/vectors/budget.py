@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..corpus import seeds_for
 from ..errors import UsageError
-from ..generate import plan
+from ..generate import plan, promised
 from ..layout import reach
 from ..terms import Terms
 
@@ -25,6 +25,7 @@ def _size(terms: Terms, seed: int, effort: str) -> int:
     """About how many bytes the inputs of one op and dtype take."""
     places = [(case.x.shape, case.layout.strides) for case in seeds_for(terms)]
     places += [(recipe.shape, recipe.layout.strides) for recipe in plan(terms, seed, effort)]
+    places += [(case.x.shape, None) for case in promised(terms, seed, effort == "quick")]
     spans = [
         sum(reach(shape, strides)) if strides else math.prod(shape) for shape, strides in places
     ]

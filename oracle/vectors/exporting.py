@@ -62,6 +62,7 @@ def export(
     chosen = [contract.terms(*pair) for pair in pairs(contract, ops, dtypes)]
     if not chosen:
         raise UsageError("nothing to export: the contract has none of these ops and dtypes")
+    refuse_reproducible(chosen)
     request = Request.of(ops, dtypes)
     exported = {name for terms in chosen for name in (terms.op, terms.dtype.name)}
     for name in (*request.ops, *request.dtypes):
@@ -90,6 +91,13 @@ def export(
     except OSError as error:
         raise UsageError(f"cannot write to {folder}: {error.strerror}") from None
     return Exported(folder, seed, effort, len(entries), size + len(text))
+
+
+def refuse_reproducible(chosen: Iterable[Terms]) -> None:
+    if any(terms.reproducible for terms in chosen):
+        raise UsageError(
+            "vectors cannot test `reproducible`, which takes repeated calls; use check"
+        )
 
 
 def _packed(terms: Terms, seed: int, effort: str) -> Iterator[tuple[Entry, bytes]]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..contract import CHOICES, Contract, pairs
+from ..contract import Contract, pairs
 from ..errors import UsageError, summary
 from ..ops import Op
 from ..scopes import has_effect
@@ -34,27 +34,29 @@ def _settled(contract: Contract, covered: set[tuple[Op, str]]) -> dict[str, Any]
             scope: contract.setting(key, t.op, t.dtype.name) if key == "dtypes" else getattr(t, key)
             for scope, t in terms.items()
         }
+        if key == "depth":
+            depths = ((scope, t.depth._asdict()) for scope, t in terms.items() if t.depth)
+            fields[key] = {
+                f"{s}.{path}": d for s, each in depths for path, d in each.items()
+            } or None
+            continue
         distinct = set(values.values())
         fields[key] = distinct.pop() if len(distinct) == 1 else values
     return fields
 
 
 def _contract(fields: dict[str, Any]) -> Contract:
-    def setting(key: str, value: Any) -> Any:
-        # A function cannot be saved, so its answers were.
-        return (lambda *_: value) if key == "result_dtype" and value not in CHOICES[key] else value
-
-    def scoped(key: str, values: dict[str, Any]) -> dict[tuple[Op, str], Any]:
+    def scoped(key: str, values: dict[str, Any]) -> dict[tuple[str, ...], Any]:
         table = {}
         for name, value in values.items():
-            op, dtype = name.split(".")
+            op, dtype, *path = name.split(".")
             if has_effect(key, value, Op(op), dtype):
-                table[Op(op), dtype] = setting(key, value)
+                table[op, dtype, *path] = value
         return table
 
     return Contract().overlaid(
         {
-            key: scoped(key, value) if isinstance(value, dict) else setting(key, value)
+            key: scoped(key, value) if isinstance(value, dict) else value
             for key, value in fields.items()
         }
     )

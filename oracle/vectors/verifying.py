@@ -22,6 +22,7 @@ from . import manifest
 from .answers import error_of, has_error, has_output, verdict_on
 from .causes import Failed, findings
 from .entry import Entry, unpack
+from .exporting import refuse_reproducible
 
 
 def verify(
@@ -52,6 +53,7 @@ def verify_into(
     contract = contract.amended(amendments)
     exported = list({(entry.op, entry.dtype) for entry in entries})
     refuse_idle_settings(contract, amendments, exported, str(folder))
+    refuse_reproducible(contract.terms(*pair) for pair in exported)
     answers = _Answers(entries, contract, folder)
     chosen = [
         pair

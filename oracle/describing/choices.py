@@ -1,0 +1,78 @@
+"""The values that each field of a contract may take for one op and dtype, the strictest first."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from ..dtypes import FLOAT32, FORMATS, format_of, is_float
+from ..ops import TRAITS, Op
+from ..scopes import has_effect
+from ..terms import Terms
+
+Choices = Mapping[str, Sequence[Any]]
+
+# In the order in which they are settled: with a later one loose, an earlier one is as strict as
+# it can be.
+_CHOICES: Choices = {
+    "accumulator": ("float64", "float32", "tf32", "float16", "bfloat16"),
+    "rounding": ("nearest", "faithful"),
+    "subnormals": ("keep", "flush"),
+    "squares": ("direct", "scaled"),
+    "logs": ("relative", "absolute"),
+    "nan": ("propagate", "ignore", "unspecified"),
+    "overflow": ("wrap", "unspecified"),
+    "empty": ("raise", "identity", "either", "unspecified"),
+    "bad_axis": ("raise", "unspecified"),
+}
+
+
+def rounds(terms: Terms) -> bool:
+    return TRAITS[terms.op].family == "arithmetic" and is_float(terms.result)
+
+
+def shows_rounding(terms: Terms) -> bool:
+    """Whether the accumulator's errors reach the result, which may be rounded more coarsely.
+
+    Where they do not, a promise about them would pass here and then fail a check by luck.
+    """
+    if not rounds(terms):
+        return True
+    cancels = terms.op in (Op.ADD, Op.MEAN)
+    return cancels or format_of(terms.result).precision >= terms.working.precision
+
+
+def choices_for(terms: Terms, *, narrow_accumulators: bool) -> Choices:
+    """Without `narrow_accumulators`, the accumulator is at least as wide as the input."""
+    dtype = terms.dtype.name
+    choices = {
+        key: [value for value in values if has_effect(key, value, terms.op, dtype)]
+        for key, values in _CHOICES.items()
+    }
+    if choices["empty"] == ["unspecified"]:
+        choices["empty"] = ["either", "unspecified"]
+    if terms.axes in ("last", "all"):  # no axis that is out of range can be passed
+        del choices["bad_axis"]
+    if not rounds(terms):
+        del choices["accumulator"], choices["rounding"]
+    else:
+        formats = [FORMATS[name] for name in choices["accumulator"]]
+        if not shows_rounding(terms.replace(accumulator="default")):
+            formats = [each for each in formats if FLOAT32.holds(each)]
+        element = terms.element
+        wide = [f for f in formats if f.holds(element) and not f.truncates]
+        narrow = [f for f in formats if f not in wide and element.holds(f) and narrow_accumulators]
+        choices["accumulator"] = [each.name for each in wide + narrow]
+    return {key: values for key, values in choices.items() if values}
+
+
+def strictest(terms: Terms, choices: Choices, passes: Callable[[Terms], bool]) -> Terms | None:
+    """The strictest terms that pass, settled a field at a time from the loosest."""
+    loosest = terms.replace(**{key: values[-1] for key, values in choices.items()})
+    # No accumulator is the loosest: float16 has less range, and bfloat16 less precision.
+    starts = [loosest.replace(accumulator=name) for name in choices.get("accumulator", ())]
+    best = next(filter(passes, starts or [loosest]), None)
+    if best is None:
+        return None
+    for key, values in choices.items():
+        if key != "accumulator":
+            best = next(filter(passes, [best.replace(**{key: value}) for value in values]))
+    return best if shows_rounding(best) else best.replace(logs="absolute")
