@@ -10,10 +10,10 @@ if TYPE_CHECKING:
     from . import strategies as strategies
     from .adapters import Adapter as Adapter
     from .adapters import chained as chained
-    from .api import UndecidedWarning as UndecidedWarning
-    from .api import assert_reduction as assert_reduction
     from .api import check as check
     from .api import replay as replay
+    from .assertion import UndecidedWarning as UndecidedWarning
+    from .assertion import assert_reduction as assert_reduction
     from .axes import backward_shape as backward_shape
     from .axes import normalize_axes as normalize_axes
     from .axes import output_shape as output_shape
@@ -41,9 +41,9 @@ _HOMES = {
     "Known": "search",
     "Op": "ops",
     "Report": "report",
-    "UndecidedWarning": "api",
+    "UndecidedWarning": "assertion",
     "UsageError": "errors",
-    "assert_reduction": "api",
+    "assert_reduction": "assertion",
     "backward_shape": "axes",
     "chained": "adapters",
     "check": "api",

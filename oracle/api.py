@@ -1,27 +1,18 @@
-"""The Python doors: check a target, replay case files, assert one result."""
+"""The Python doors: check a target, and replay case files."""
 
 import os
-import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import DTypeLike
 
 from .adapters import Target, resolve
-from .axes import AxisLike
-from .case import Case
 from .casefile import load_calls
 from .contract import Contract
-from .judge import judge
-from .layout import PLAIN
 from .ops import OpLike
-from .report import Report, describe
-from .search import Check, Finding, Known, Options, Session, checks_for, choose_seed
-
-
-class UndecidedWarning(UserWarning):
-    """Rounding could explain nearly any result, so the assertion proved nothing."""
+from .report import Report
+from .search import Check, Known, Options, Session, checks_for, choose_seed
 
 
 def wants_gradients(asked: bool | None, target: Target) -> bool:
@@ -72,34 +63,3 @@ def replay(
     options = Options(0, minimize=False)
     results = [Session(resolved, Check.of(calls.case), options).replay(calls) for calls in saved]
     return Report(resolved.name, None, results)
-
-
-def assert_reduction(
-    actual: Any,
-    op: OpLike,
-    x: ArrayLike,
-    axis: AxisLike = None,
-    keepdims: bool = False,
-    *,
-    contract: Contract | Mapping[str, Any] | None = None,
-) -> None:
-    """Assert that some order of evaluation could give `actual`. There is no tolerance to choose.
-
-    Warns with `UndecidedWarning` when rounding leaves every output nearly unconstrained.
-    """
-    __tracebackhide__ = True
-    case = Case(op, x, axis, keepdims, layout=PLAIN)
-    verdict = judge(case, actual, _DEFAULT.overlaid(contract).terms(case.op, case.x.dtype))
-    if verdict.failure:
-        raise AssertionError(describe(Finding.of(case, verdict.failure)))
-    if verdict.undecided and not verdict.exact + verdict.bounded:
-        warnings.warn(
-            f"nothing could be decided about {case.op} of {case.length:,} terms of {case.x.dtype}: "
-            "rounding, overflow or the contract allows nearly any result. Use fewer terms, small "
-            "whole numbers, or a contract with a wider accumulator",
-            UndecidedWarning,
-            stacklevel=2,
-        )
-
-
-_DEFAULT = Contract()

@@ -35,6 +35,7 @@ CHOICES: dict[str, tuple[Any, ...]] = {
     "keepdims": (True, False),
     "layouts": ("any", "aligned", "contiguous"),
     "bad_axis": ("unspecified", "raise"),
+    "order": ("usual", "any"),
 }
 
 
@@ -59,6 +60,7 @@ class Contract:
     ranks: Scoped[Collection[int] | None] = None
     layouts: Scoped[str] = "any"
     bad_axis: Scoped[str] = "unspecified"
+    order: Scoped[str] = "usual"
 
     def __post_init__(self) -> None:
         if self.ops is not None:

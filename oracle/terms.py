@@ -28,6 +28,7 @@ class Terms:
     ranks: tuple[int, ...] | None
     layouts: str
     bad_axis: str
+    order: str
 
     def replace(self, **changes: Any) -> "Terms":
         return dataclasses.replace(self, **changes)

@@ -52,6 +52,8 @@ class Accepted:
     anything: Array | None = None  # the contract leaves the value open
     rows: Array | None = None  # the terms that define `y`, where they are not the input's
     capped: bool | None = None  # rounding an end of the interval yields no infinity
+    mass: Array | None = None  # of a sum: the result if no term were negative
+    size: Array | None = None  # of a sum: what `radius` was held against for `undecided`
 
     def tally(self) -> tuple[int, int]:
         """How many outputs are allowed any error, and how many of those are undecided."""
@@ -116,6 +118,12 @@ def first_misfit(
         if got[i] not in want:
             return i, want
     return None
+
+
+def contains(got: Array, accepted: Accepted, *, surely: bool) -> Array:
+    """Which outputs are surely in their sets, or else possibly so, on the estimate's word."""
+    inside = _within(got, accepted, -1 if surely else +1)
+    return inside if inside.all() else _with_specials(inside, got, accepted)
 
 
 def interval(a: Accepted, result: DType, benefit: int) -> tuple[Array, Array]:

@@ -39,7 +39,8 @@ def _bound_sum(s: _Sum, terms: Terms) -> Accepted:
         if terms.flushes or terms.narrowing:
             a.radius += s.m * lost_below(terms)
         a.radius *= s.rounds
-        a.undecided = vague(a.radius, np.maximum(abs(a.value), s.mass / s.m), terms)
+        a.mass, a.size = s.mass, np.maximum(abs(a.value), s.mass / s.m)
+        a.undecided = vague(a.radius, a.size, terms)
     return a
 
 
@@ -55,7 +56,8 @@ def _bound_mean(n: int, depth: int, s: _Sum, terms: Terms) -> Accepted:
         a.doubt += OWN_UNIT * abs(a.residual)
     a.radius = (s.m + (2 * depth + terms.narrowing)) * u * mass
     a.radius += (s.m + depth) * live * lost_below(terms)
-    a.undecided = vague(a.radius, np.maximum(size, mass / s.m), terms)
+    a.mass, a.size = mass, np.maximum(size, mass / s.m)
+    a.undecided = vague(a.radius, a.size, terms)
     return a
 
 
@@ -96,9 +98,9 @@ def _accepted(bound: Callable[[_Sum, Terms], Accepted], rows: Array, terms: Term
     s, finite = _sum(rows, m, value, mass, terms), np.isfinite(mass)
     a = bound(s, terms)
     a.value = np.where(finite, a.value * scale, value)
-    a.residual, a.doubt, a.radius = (
+    a.residual, a.doubt, a.radius, a.mass, a.size = (
         None if each is None else np.where(finite, each * scale, 0)
-        for each in (a.residual, a.doubt, a.radius)
+        for each in (a.residual, a.doubt, a.radius, a.mass, a.size)
     )
     if len(risky):
         up, down = np.zeros((2, len(rows)), bool)

@@ -1,6 +1,7 @@
 """The judgement of one call: shape, then dtype, then each value."""
 
 import enum
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -19,6 +20,9 @@ from .outputs import NotAnArrayError, as_output
 from .rules import accepted_for
 
 _OUTPUTS_AT_ONCE = 1 << 14
+
+Narrow = Callable[[Accepted, Array, int], Accepted]
+"""From some outputs' proven sets, their values and the first one's position, to tighter sets."""
 
 
 class Kind(enum.StrEnum):
@@ -76,7 +80,9 @@ def judge_raise(case: Case, error: str, frames: str, terms: Terms) -> Verdict:
 
 
 @np.errstate(all="ignore")
-def judge(case: Case, returned: Any, terms: Terms, confirm: bool = True) -> Verdict:
+def judge(
+    case: Case, returned: Any, terms: Terms, confirm: bool = True, narrow: Narrow | None = None
+) -> Verdict:
     """The verdict on what a call returned. With `confirm`, the loops vouch for a wrong value."""
     if not case.in_range:
         return _failed(Kind.DID_NOT_RAISE, "a result", "an error: the axis is out of range")
@@ -97,19 +103,25 @@ def judge(case: Case, returned: Any, terms: Terms, confirm: bool = True) -> Verd
         return Verdict()
     if got.dtype.kind == "b":
         got = got.view(np.uint8) != 0  # any nonzero byte is true, but would not compare equal
-    return (_judge_values if forward else _judge_gradient)(case, got, terms, confirm)
+    if forward:
+        return _judge_values(case, got, terms, confirm, narrow)
+    return _judge_gradient(case, got, terms, confirm)
 
 
 def _true_value(rows: Array, terms: Terms, i: int) -> Between:
     return enclose(terms.op, rows[i].tolist(), terms.dtype, terms.result)
 
 
-def _judge_values(case: Case, got: Array, terms: Terms, confirm: bool) -> Verdict:
+def _judge_values(
+    case: Case, got: Array, terms: Terms, confirm: bool, narrow: Narrow | None
+) -> Verdict:
     got, all_rows = got.ravel(), case.rows()
     loose = undecided = 0
     for top in range(0, len(got), _OUTPUTS_AT_ONCE):
         rows, part = all_rows[top : top + _OUTPUTS_AT_ONCE], got[top : top + _OUTPUTS_AT_ONCE]
         accepted = accepted_for(rows, terms, len(case.axes))
+        if narrow is not None:
+            accepted = narrow(accepted, part, top)
         truth = partial(_true_value, rows if accepted.rows is None else accepted.rows, terms)
         if misfit := first_misfit(part, accepted, truth, confirm):
             i, want = misfit

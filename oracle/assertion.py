@@ -1,0 +1,125 @@
+"""Asserting that one result is right."""
+
+import dataclasses
+import warnings
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .axes import AxisLike
+from .case import Case
+from .contract import Contract
+from .dtypes import FLOAT32, FLOAT64, is_float
+from .judge import Verdict, judge
+from .judge.rules import accepted_for
+from .judge.usual import MARGIN, UsualBound
+from .layout import PLAIN
+from .ops import OpLike
+from .report import describe
+from .search import Finding
+from .terms import Terms
+
+_DEFAULT = Contract()
+_BAND = 1 << 14  # rows that are measured at once
+
+
+class UndecidedWarning(UserWarning):
+    """Nearly any value would have passed for some outputs, so nothing was shown about them."""
+
+
+def assert_reduction(
+    actual: Any,
+    op: OpLike,
+    x: ArrayLike,
+    axis: AxisLike = None,
+    keepdims: bool = False,
+    *,
+    contract: Contract | Mapping[str, Any] | None = None,
+) -> None:
+    """Assert that `actual` is as accurate as usual orders of evaluation are, with no tolerance.
+
+    With `Contract(order="any")`, whatever some order could give is accepted. Warns with
+    `UndecidedWarning` if the bound that was applied leaves any output nearly unconstrained.
+    """
+    __tracebackhide__ = True
+    case = Case(op, x, axis, keepdims, layout=PLAIN)
+    terms = _DEFAULT.overlaid(contract).terms(case.op, case.x.dtype)
+    verdict, drift = _judge(case, actual, terms)
+    if verdict.failure:
+        finding = Finding.of(case, verdict.failure)
+        raise AssertionError(describe(finding if drift is None else _as_unusual(finding, drift)))
+    if verdict.undecided:
+        warnings.warn(
+            f"{verdict.undecided:,} of {case.outputs:,} outputs could not be decided, in {case.op} "
+            f"of {case.length:,} terms of {case.x.dtype}: rounding, overflow or the contract "
+            f"allows nearly any result. {_advice(case, actual, terms)}",
+            UndecidedWarning,
+            stacklevel=2,
+        )
+
+
+def _judge(
+    case: Case, actual: Any, terms: Terms, confirm: bool = True
+) -> tuple[Verdict, float | None]:
+    """The verdict; and how far usual orders err, if only their bound refuses the result."""
+    if terms.order == "any":
+        return judge(case, actual, terms, confirm), None
+    usual = UsualBound(case, terms)
+    verdict = judge(case, actual, terms, confirm, usual.narrow)
+    if verdict.failure is None or verdict.failure.index is None:
+        return verdict, None
+    return verdict, usual.unexplained.get(verdict.failure.index)
+
+
+def _as_unusual(finding: Finding, drift: float) -> Finding:
+    return dataclasses.replace(
+        finding,
+        looks=f"too far off: usual orders err by up to {drift:.2g} here, and {MARGIN} times that "
+        "is accepted,\nor a balanced tree's bound if that is more",
+        declare='Contract(order="any"), which restores the proven bound for every order',
+    )
+
+
+def _advice(case: Case, actual: Any, terms: Terms) -> str:
+    """Ways to end the warning, each of which has been tried on this input."""
+    sentences = []
+    for key, value in _stricter_settings(terms):
+        verdict, _ = _judge(case, actual, terms.replace(**{key: value}), confirm=False)
+        if not verdict.failure and not verdict.undecided:
+            sentences.append(
+                f'If the implementation promises it, declare {key}="{value}" in the contract, '
+                "under which this result passes."
+            )
+            break
+    if length := _longest_decided(case, terms):
+        sentences.append(f"Shorter input is decided: the first {length:,} of each output's terms.")
+    return " ".join(sentences) or "Use input for which the contract specifies a result."
+
+
+def _stricter_settings(terms: Terms) -> Iterator[tuple[str, str]]:
+    if terms.order == "any":
+        yield "order", "usual"
+    if terms.nan == "unspecified":
+        yield "nan", "propagate"
+        yield "nan", "ignore"
+    if terms.overflow == "unspecified":
+        yield "overflow", "wrap"
+    if terms.empty == "unspecified":
+        yield "empty", "identity"
+    if terms.flushes:
+        yield "subnormals", "keep"
+    if is_float(terms.result) and not terms.working.holds(FLOAT64):
+        yield "accumulator", "float64" if terms.working.holds(FLOAT32) else "float32"
+
+
+def _longest_decided(case: Case, terms: Terms) -> int:
+    """How many leading terms, as a power of two, the proven bound decides for every output."""
+    rows = case.rows()
+    for power in reversed(range(max(case.length - 1, 0).bit_length())):
+        bands = (rows[top : top + _BAND, : 2**power] for top in range(0, len(rows), _BAND))
+        with np.errstate(all="ignore"):
+            if not any(accepted_for(band, terms, len(case.axes)).tally()[1] for band in bands):
+                return 1 << power
+    return 0

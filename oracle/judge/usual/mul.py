@@ -1,0 +1,95 @@
+"""MUL. Every order has as many roundings, and each of them counts in full, even in a tree."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from ...dtypes import Array
+from ..accepted import Accepted
+from . import accumulator
+from .drift import Algorithm, runs
+from .orders import CHAINS, FORWARD, Order
+from .piece import MARGIN, Batch, Piece, Trial
+
+
+class Product(Algorithm):
+    """`result *= abs(term)`; signs do nothing to the errors."""
+
+    neutral = 1.0
+
+    def __init__(self, batch: Batch) -> None:
+        super().__init__(batch)
+        bottom = max(batch.terms.floor, self.working.smallest_normal)
+        # The product of a block is the ratio of two partial products, so each gets half the range.
+        self.room = -math.log2(bottom) / 2
+
+    def operands(self, window: Array) -> Array:
+        return abs(window)
+
+    def summands(self, operands: Array) -> Array:
+        octaves: Array = np.log2(operands)
+        return octaves
+
+    def exact(self, total: Array, count: Array) -> Array:
+        product: Array = np.exp2(total)
+        return product
+
+    def step(self, result: Array, operand: Array, count: Array) -> tuple[Array, Array]:
+        return accumulator.multiply(result, operand, self.working)
+
+    def weight(self, result: Array, count: Array) -> Array:
+        return 1 / result
+
+
+def conversion(batch: Batch) -> Array:
+    """The error of rounding the terms into the accumulator, which equal terms all share."""
+    error = np.zeros(len(batch.rows))
+    for window in FORWARD.windows(batch.rows, batch.shape):
+        error += (accumulator.rounded(window, batch.terms.working) / window - 1).sum(axis=1)
+    return abs(error) * batch.scale
+
+
+def tree(order: Order, fan_in: int, batch: Batch) -> Array:
+    """The error of a tree of products, which repeats one error many times if the terms repeat."""
+    working = batch.terms.working
+    error = np.zeros(len(batch.rows))
+    for window in order.windows(batch.rows, batch.shape):
+        level = accumulator.rounded(abs(window), working)
+        while level.shape[1] >= fan_in:
+            whole = level.shape[1] - level.shape[1] % fan_in
+            products = level[:, 0:whole:fan_in]
+            for place in range(1, fan_in):
+                factors = level[:, place:whole:fan_in]
+                products, errors = accumulator.multiply(products, factors, working)
+                error += abs((errors / products).sum(axis=1))
+            level = np.hstack([products, level[:, whole:]])
+    return error * batch.scale
+
+
+def _while_small(trial: Trial, batch: Batch) -> Array:
+    """Trials add relative errors up, which is right only until they begin to compound."""
+    error = trial(batch)
+    return np.where(MARGIN * error < batch.scale, error, np.inf)
+
+
+class Mul(Piece):
+    def scale(self, proven: Accepted) -> Array:
+        return abs(proven.value)
+
+    def size(self, proven: Accepted) -> Array:
+        return abs(proven.value)
+
+    def roundings(self, length: int) -> float:
+        return MARGIN * math.sqrt(length)  # what every run allows for chance alone
+
+    def trials(self, axis_orders: Sequence[Order]) -> Iterator[Trial]:
+        trials: list[Trial] = [
+            *runs(Product, [*CHAINS, *axis_orders]),
+            *(partial(tree, FORWARD, fan_in) for fan_in in (2, 3, 5)),
+            *(partial(tree, order, 2) for order in (Order(shuffle=0), *axis_orders)),
+            conversion,
+        ]
+        for trial in trials:
+            yield partial(_while_small, trial)
