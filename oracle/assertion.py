@@ -14,7 +14,7 @@ from .contract import Contract
 from .dtypes import FLOAT32, FLOAT64, is_float
 from .judge import Verdict, judge
 from .judge.rules import accepted_for
-from .judge.usual import MARGIN, UsualBound
+from .judge.usual import Unexplained, UsualBound
 from .layout import PLAIN
 from .ops import OpLike
 from .report import describe
@@ -46,10 +46,12 @@ def assert_reduction(
     __tracebackhide__ = True
     case = Case(op, x, axis, keepdims, layout=PLAIN)
     terms = _DEFAULT.overlaid(contract).terms(case.op, case.x.dtype)
-    verdict, drift = _judge(case, actual, terms)
+    verdict, unexplained = _judge(case, actual, terms)
     if verdict.failure:
         finding = Finding.of(case, verdict.failure)
-        raise AssertionError(describe(finding if drift is None else _as_unusual(finding, drift)))
+        if unexplained is not None:
+            finding = _as_unusual(finding, unexplained)
+        raise AssertionError(describe(finding))
     if verdict.undecided:
         warnings.warn(
             f"{verdict.undecided:,} of {case.outputs:,} outputs could not be decided, in {case.op} "
@@ -62,7 +64,7 @@ def assert_reduction(
 
 def _judge(
     case: Case, actual: Any, terms: Terms, confirm: bool = True
-) -> tuple[Verdict, float | None]:
+) -> tuple[Verdict, Unexplained | None]:
     """The verdict; and how far usual orders err, if only their bound refuses the result."""
     if terms.order == "any":
         return judge(case, actual, terms, confirm), None
@@ -73,11 +75,11 @@ def _judge(
     return verdict, usual.unexplained.get(verdict.failure.index)
 
 
-def _as_unusual(finding: Finding, drift: float) -> Finding:
+def _as_unusual(finding: Finding, unexplained: Unexplained) -> Finding:
     return dataclasses.replace(
         finding,
-        looks=f"too far off: usual orders err by up to {drift:.2g} here, and {MARGIN} times that "
-        "is accepted,\nor a balanced tree's bound if that is more",
+        looks=f"too far off: usual orders err by about {unexplained.drift:.2g} here, "
+        f"and up to {unexplained.bound:.2g} is accepted",
         declare='Contract(order="any"), which restores the proven bound for every order',
     )
 

@@ -4,7 +4,6 @@
 algorithms, which `drift` runs in an `accumulator`. These bounds are measured, not proved.
 """
 
-from .bound import UsualBound
-from .piece import MARGIN
+from .bound import Unexplained, UsualBound
 
-__all__ = ["MARGIN", "UsualBound"]
+__all__ = ["Unexplained", "UsualBound"]

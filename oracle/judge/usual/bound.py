@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,11 +11,18 @@ from ...dtypes import FLOAT64, Array
 from ...terms import Terms
 from ..accepted import Accepted, contains, vague
 from .orders import WINDOW, axis_orders
-from .piece import MARGIN, Batch, Piece
+from .piece import Batch, Piece
 from .table import PIECES
 
 _SHORT = 16
 """Up to this many terms, the proven bound is about as tight as the usual one."""
+
+
+class Unexplained(NamedTuple):
+    """What the trials found for an output whose error none of them explains."""
+
+    drift: float  # the largest
+    bound: float
 
 
 class UsualBound:
@@ -23,8 +31,7 @@ class UsualBound:
     def __init__(self, case: Case, terms: Terms) -> None:
         self.case = case
         self.terms = terms
-        # The largest drift of each output, by flat position, whose error no usual order explains.
-        self.unexplained: dict[int, float] = {}
+        self.unexplained: dict[int, Unexplained] = {}  # by flat position
 
     def narrow(self, proven: Accepted, got: Array, first: int) -> Accepted:
         """Sets for the outputs from `first` on: each only as wide as it takes to explain `got`.
@@ -37,40 +44,50 @@ class UsualBound:
             return proven
         if proven.radius is None and proven.relative is None:
             return proven
-        rows, length = proven.rows, proven.rows.shape[1]
+        length = proven.rows.shape[1]
         if length <= _SHORT and (proven.undecided is None or not proven.undecided.any()):
             return proven
 
         proven = piece.sharpened(proven, self.terms)
         quick = piece.quick_bound(proven, length, self.terms)
-        usual = self._within(quick, proven, piece)
+        usual = self._cut(proven, quick, piece)
         doubtful = ~contains(got, usual, surely=True)
         if not doubtful.any():
             return usual
 
-        # A drift of infinity leaves the proven set as it is.
-        refused = doubtful & ~contains(got, proven, surely=False)
-        drift = np.where(refused | ~(quick < _width(proven)), np.inf, 0)
-        doubtful &= np.isfinite(drift)
-        usual = self._within(np.maximum(quick, MARGIN * drift), proven, piece)
-        shape = tuple(self.case.x.shape[axis] for axis in self.case.axes)
-        strides = tuple(self.case.x.strides[axis] for axis in self.case.axes)
-        scale = piece.scale(proven)
-        for trial in piece.trials(axis_orders(shape, strides)):
+        # Trials cannot help an output beyond its proven set, nor one that has all of that already.
+        settled = ~contains(got, proven, surely=False) | ~(quick < _width(proven))
+        bound = np.where(doubtful & settled, np.inf, quick)
+        drift = np.zeros(len(got))
+        for trial in piece.trials(axis_orders(self.case)):
+            doubtful &= bound < _width(proven)
             if not doubtful.any():
                 break
-            for some in _in_batches(np.flatnonzero(doubtful), length):
-                batch = Batch(rows[some], shape, proven.value[some], scale[some], self.terms)
+            for some, batch in self._batches(np.flatnonzero(doubtful), proven, piece):
                 drift[some] = np.maximum(drift[some], trial(batch))
-            drift[np.isnan(drift)] = np.inf
-            usual = self._within(np.maximum(quick, MARGIN * drift), proven, piece)
-            doubtful &= np.isfinite(drift) & ~contains(got, usual, surely=True)
+            wide = piece.margin * drift
+            bound = np.maximum(bound, np.where(wide < piece.limit(proven), wide, np.inf))
+            doubtful &= ~contains(got, self._cut(proven, bound, piece), surely=True)
 
-        for output in np.flatnonzero(doubtful & (MARGIN * drift < _width(proven))):
-            self.unexplained[first + int(output)] = float(drift[output])
-        return usual
+        for i in map(int, np.flatnonzero(doubtful & (bound < _width(proven)))):
+            self.unexplained[first + i] = Unexplained(float(drift[i]), float(bound[i]))
+        return self._cut(proven, bound, piece)
 
-    def _within(self, bound: Array, proven: Accepted, piece: Piece) -> Accepted:
+    def _batches(
+        self, outputs: Array, proven: Accepted, piece: Piece
+    ) -> Iterator[tuple[Array | slice, Batch]]:
+        """The outputs in groups whose rows fit a window, each with its index."""
+        assert proven.rows is not None
+        shape = tuple(self.case.x.shape[axis] for axis in self.case.axes)
+        scale = piece.scale(proven)
+        height = max(WINDOW // proven.rows.shape[1], 1)
+        for top in range(0, len(outputs), height):
+            some: Array | slice = outputs[top : top + height]
+            if height == 1:  # a slice does not copy a long row
+                some = slice(outputs[top], outputs[top] + 1)
+            yield some, Batch(proven.rows[some], shape, proven.value[some], scale[some], self.terms)
+
+    def _cut(self, proven: Accepted, bound: Array, piece: Piece) -> Accepted:
         """The proven sets, cut down to `bound` wherever that is the tighter."""
         tighter = bound < _width(proven)
 
@@ -99,12 +116,3 @@ def _width(proven: Accepted) -> Array:
     if proven.relative is not None:
         width = width + proven.relative * size
     return np.where(size < FLOAT64.largest, width, 0)
-
-
-def _in_batches(outputs: Array, length: int) -> Iterator[Array | slice]:
-    """Indices of as many rows as fit a window. A long row gets a slice, so it is not copied."""
-    height = WINDOW // length
-    if height <= 1:
-        yield from (slice(output, output + 1) for output in outputs)
-    else:
-        yield from (outputs[top : top + height] for top in range(0, len(outputs), height))

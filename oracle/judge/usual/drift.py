@@ -28,7 +28,8 @@ class Algorithm(ABC):
     """
 
     neutral = 0.0  # an operand that changes nothing
-    room = math.inf  # how far the sum of the summands can get with no risk of leaving the range
+    # How far the sum of the summands can get with no risk of leaving the accumulator's range.
+    room: Array | float = math.inf
 
     def __init__(self, batch: Batch) -> None:
         self.batch = batch
@@ -55,6 +56,11 @@ class Algorithm(ABC):
         """The exact partial result, given the sum of its summands."""
         return total
 
+    def across_lanes(self, largest: Array, last: Array) -> Array:
+        """How far the errors, or the totals, of all lanes can get once the lanes are joined."""
+        joined: Array = largest.sum(axis=1)
+        return joined
+
 
 MakeAlgorithm = Callable[[Batch], Algorithm]
 
@@ -77,8 +83,9 @@ def drift(make: MakeAlgorithm, order: Order, batch: Batch) -> Array:
             operands = rounded(_block_sums(operands, order.block), algorithm.working)
         lanes.run(operands)
     chance = algorithm.working.unit * np.sqrt(lanes.squares)
-    error = (lanes.largest_error.sum(axis=1) + chance) * algorithm.scale
-    return np.where(lanes.largest_total.sum(axis=1) < algorithm.room, error, np.inf)
+    error = algorithm.across_lanes(lanes.largest_error, lanes.error) + chance
+    reach = algorithm.across_lanes(lanes.largest_total, lanes.total)
+    return np.where(reach < algorithm.room, error * algorithm.scale, np.inf)
 
 
 class _Lanes:

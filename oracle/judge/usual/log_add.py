@@ -16,7 +16,7 @@ from ..tiles import Measures, scan
 from . import accumulator
 from .drift import Algorithm, runs
 from .orders import BACKWARD, BLOCKS, CHAINS, FORWARD, Order
-from .piece import MARGIN, Batch, Piece, Trial
+from .piece import Batch, Piece, Trial
 from .summation import Summation, underflow
 
 _NEGLIGIBLE = -600.0  # an exponent that is as good as -inf; exp is slow where it underflows
@@ -57,6 +57,7 @@ class Chain(Algorithm):
     def __init__(self, batch: Batch) -> None:
         super().__init__(batch)
         self.final = batch.value[:, None, None]
+        self.room = np.where(abs(batch.value) < self.working.largest / 2, np.inf, 0)
 
     def operands(self, window: Array) -> Array:
         return _operands(window, self.batch.value)
@@ -90,14 +91,10 @@ def rescaling(order: Order, batch: Batch) -> Array:
     return rescaled * batch.terms.working.unit
 
 
-def _while_small(trial: Trial, batch: Batch) -> Array:
-    """Trials are right to first order only. Losing all of the sum is an error without limit."""
-    error = trial(batch)
-    in_range = abs(batch.value) < batch.terms.working.largest / MARGIN
-    return np.where(in_range & (MARGIN * error < 1), error, np.inf)
-
-
 class LogAdd(Piece):
+    # Nothing cancels here, so orders differ little, and a chain's large drift needs less margin.
+    margin = 4
+
     def scale(self, proven: Accepted) -> Array:
         scale: Array = abs(proven.value) + 8  # as in the proven bound, 8 is for exp and log
         return scale
@@ -106,19 +103,20 @@ class LogAdd(Piece):
         size: Array = np.maximum(abs(proven.value), 1)
         return size
 
+    def limit(self, proven: Accepted) -> Array:
+        # Losing all of the sum is a relative error of 1, but an error without end in its logarithm.
+        return np.ones(len(proven.value))
+
     def roundings(self, length: int) -> float:
         return super().roundings(length) + 1
 
     def trials(self, axis_orders: Sequence[Order]) -> Iterator[Trial]:
         orders = [*CHAINS, *BLOCKS, *axis_orders]  # exponentials never cancel
-        trials: list[Trial] = [
-            *runs(Chain, orders),
-            *runs(ShiftedSum, orders),
-            *(partial(rescaling, order) for order in (FORWARD, BACKWARD, *axis_orders)),
-            partial(underflow, ShiftedSum),
-        ]
-        for trial in trials:
-            yield partial(_while_small, trial)
+        yield from runs(Chain, orders)
+        yield from runs(ShiftedSum, orders)
+        for order in (FORWARD, BACKWARD, *axis_orders):
+            yield partial(rescaling, order)
+        yield partial(underflow, ShiftedSum)
 
     def sharpened(self, proven: Accepted, terms: Terms) -> Accepted:
         """The rule adds in plain float64, which may err as much as such an accumulator does."""

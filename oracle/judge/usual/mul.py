@@ -10,8 +10,8 @@ from ...dtypes import Array
 from ..accepted import Accepted
 from . import accumulator
 from .drift import Algorithm, runs
-from .orders import CHAINS, FORWARD, Order
-from .piece import MARGIN, Batch, Piece, Trial
+from .orders import CHAINS, FORWARD, MORE_LANES, Order
+from .piece import Batch, Piece, Trial
 
 
 class Product(Algorithm):
@@ -42,6 +42,11 @@ class Product(Algorithm):
     def weight(self, result: Array, count: Array) -> Array:
         return 1 / result
 
+    def across_lanes(self, largest: Array, last: Array) -> Array:
+        # Short lanes err as much as long ones here, so a sum without signs would swamp the rest.
+        joined: Array = largest.max(axis=1) + abs(np.cumsum(last, axis=1)).max(axis=1)
+        return joined
+
 
 def conversion(batch: Batch) -> Array:
     """The error of rounding the terms into the accumulator, which equal terms all share."""
@@ -68,12 +73,6 @@ def tree(order: Order, fan_in: int, batch: Batch) -> Array:
     return error * batch.scale
 
 
-def _while_small(trial: Trial, batch: Batch) -> Array:
-    """Trials add relative errors up, which is right only until they begin to compound."""
-    error = trial(batch)
-    return np.where(MARGIN * error < batch.scale, error, np.inf)
-
-
 class Mul(Piece):
     def scale(self, proven: Accepted) -> Array:
         return abs(proven.value)
@@ -82,14 +81,15 @@ class Mul(Piece):
         return abs(proven.value)
 
     def roundings(self, length: int) -> float:
-        return MARGIN * math.sqrt(length)  # what every run allows for chance alone
+        return self.margin * math.sqrt(length)  # what every run allows for chance alone
 
     def trials(self, axis_orders: Sequence[Order]) -> Iterator[Trial]:
-        trials: list[Trial] = [
-            *runs(Product, [*CHAINS, *axis_orders]),
-            *(partial(tree, FORWARD, fan_in) for fan_in in (2, 3, 5)),
-            *(partial(tree, order, 2) for order in (Order(shuffle=0), *axis_orders)),
-            conversion,
-        ]
-        for trial in trials:
-            yield partial(_while_small, trial)
+        # A periodic product can leave the range in as many lanes as its period, and in no others.
+        lanes = [*MORE_LANES, Order(lanes=32), Order(lanes=256)]
+        yield from runs(Product, [*CHAINS, *axis_orders])
+        for fan_in in (2, 3, 5):
+            yield partial(tree, FORWARD, fan_in)
+        for order in (Order(shuffle=0), *axis_orders):
+            yield partial(tree, order, 2)
+        yield conversion
+        yield from runs(Product, lanes)

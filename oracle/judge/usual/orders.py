@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...axes import Shape
+from ...case import Case
 from ...dtypes import Array
 
 WINDOW = 1 << 18
@@ -62,8 +63,10 @@ MORE_LANES = tuple(Order(lanes=lanes) for lanes in (4, 5, 6, 7, 12, 16, 64, 960,
 EVERY_ORDER = (*CHAINS, *BLOCKS, *MORE_LANES, Order(shuffle=1), Order(shuffle=2))
 
 
-def axis_orders(shape: Shape, strides: Shape) -> list[Order]:
+def axis_orders(case: Case) -> list[Order]:
     """For several reduced axes: memory order, and each axis in turn as the innermost."""
+    shape = [case.x.shape[axis] for axis in case.axes]
+    strides = [case.x.strides[axis] for axis in case.axes]
     axes = [axis for axis, length in enumerate(shape) if length > 1]
     single = [axis for axis, length in enumerate(shape) if length == 1]
     nestings = [sorted(axes, key=lambda axis: -abs(strides[axis]))]

@@ -12,9 +12,6 @@ from ...terms import Terms
 from ..accepted import INFLATION, Accepted
 from .orders import Order
 
-MARGIN = 8
-"""How many times the largest drift is accepted, for the sake of orders that are not simulated."""
-
 
 @dataclass(frozen=True)
 class Batch:
@@ -38,6 +35,9 @@ Trial: TypeAlias = Callable[[Batch], Array]
 class Piece(ABC):
     """One op's part in the usual bound. The arrays have an entry for each output."""
 
+    # How many times the largest drift is accepted, for the sake of orders that are not simulated.
+    margin = 8
+
     @abstractmethod
     def scale(self, proven: Accepted) -> Array:
         """The magnitude that the error of one rounding is relative to."""
@@ -49,6 +49,10 @@ class Piece(ABC):
     @abstractmethod
     def trials(self, axis_orders: Sequence[Order]) -> Iterable[Trial]:
         """The likeliest to explain an error come first."""
+
+    def limit(self, proven: Accepted) -> Array:
+        """The bound from which errors feed on each other, so that the trials are no guide."""
+        return self.scale(proven)
 
     def roundings(self, length: int) -> float:
         """How many roundings' worth of error passes with no trial: a balanced tree's depth."""

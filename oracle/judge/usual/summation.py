@@ -8,7 +8,7 @@ from ...dtypes import Array
 from . import accumulator
 from .drift import Algorithm
 from .orders import FORWARD
-from .piece import MARGIN, Batch
+from .piece import Batch
 
 
 class Summation(Algorithm):
@@ -16,7 +16,7 @@ class Summation(Algorithm):
 
     def __init__(self, batch: Batch) -> None:
         super().__init__(batch)
-        self.room = self.working.largest / MARGIN
+        self.room = self.working.largest / 8  # other orders may get further
         self.weights = self.effect() / self.scale
 
     def effect(self) -> Array | float:
