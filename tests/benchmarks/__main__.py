@@ -9,7 +9,7 @@ import warnings
 import hypothesis
 import numpy as np
 
-from . import doors, scores, targets
+from . import accuracy, doors, scores, targets
 
 SECTIONS = {
     "targets": targets.run,
@@ -18,6 +18,7 @@ SECTIONS = {
     "scaling": doors.scaling,
     "doors": doors.commands,
     "libraries": doors.libraries,
+    "accuracy": accuracy.run,
 }
 
 if __name__ == "__main__":
