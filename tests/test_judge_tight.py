@@ -258,17 +258,20 @@ def test_a_function_chooses_the_result_type():
     assert verdict(np.float16(2048), "ADD", [2048, 1], "float16", **wide).failure.kind is Kind.DTYPE
 
 
-def test_assert_reduction_warns_only_when_it_decided_nothing():
+def test_assert_reduction_warns_when_any_output_is_undecided():
     x = np.array([[0.1, -0.1] * 5000, [1, 2] * 5000], np.float32)
+    proven = Contract(order="any")
     with pytest.warns(UndecidedWarning):
-        oracle.assert_reduction([0.0], "sum", x[:1], 1)
+        oracle.assert_reduction([0.0], "sum", x[:1], 1, contract=proven)
+    with pytest.warns(UndecidedWarning, match="1 of 2 outputs"):
+        oracle.assert_reduction([0.0, 15000.0], "sum", x, 1, contract=proven)
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         oracle.assert_reduction([0.0, 15000.0], "sum", x, 1)
         oracle.assert_reduction([], "sum", x[:0], 1)
         oracle.assert_reduction(nan, "sum", [inf, -inf])
     with pytest.raises(AssertionError):  # an undecided output can still be wrong
-        oracle.assert_reduction([50.0], "sum", x[:1], 1)
+        oracle.assert_reduction([50.0], "sum", x[:1], 1, contract=proven)
 
 
 class Foreign:

@@ -181,6 +181,15 @@ def reweighted_mean(machine, x):
     return mean
 
 
+def remultiplied_mean(machine, x):
+    """`mean = (mean * (k - 1) + term) / k`."""
+    mean = np.zeros(len(x), x.dtype)
+    for i, column in enumerate(x.T):
+        total = machine.fit(machine.fit(mean.astype(np.float64) * i) + column)
+        mean = machine.divide(total, i + 1)
+    return mean
+
+
 def mean_of_means(parts, inner, machine, x):
     parts = math.gcd(parts, x.shape[-1])
     return divide_last(sequential, machine, inner(machine, x.reshape(len(x), parts, -1)))
@@ -238,6 +247,7 @@ def held_out(op, loops=True):
     looping = {
         "mean": {
             "reweighted": reweighted_mean,
+            "remultiplied": remultiplied_mean,
             "running in 4 lanes": running_mean_in_lanes,
             "mean of 5 running means": partial(mean_of_means, 5, running_mean),
             "mean of 100 means": partial(mean_of_means, 100, partial(divide_last, sequential)),

@@ -73,7 +73,7 @@ def runs(make: MakeAlgorithm, orders: Iterable[Order]) -> Iterator[Trial]:
 
 def drift(make: MakeAlgorithm, order: Order, batch: Batch) -> Array:
     """The largest error that each lane reaches, summed over lanes, plus what chance might add."""
-    if 2 * order.lanes > batch.length:
+    if order.lanes > max(batch.length // 2, 1):  # lanes of one term never round
         return np.zeros(len(batch.rows))
     algorithm = make(batch)
     lanes = _Lanes(algorithm, len(batch.rows), order.lanes)
