@@ -240,26 +240,31 @@ def dropped_logits(seed):
         caught = Counter()
         for order in ("usual", "any"):
             for i in range(len(x)):
-                if verdict_on(got[i : i + 1], "logsumexp", x[i : i + 1], Contract(order=order))[3]:
+                arguments = got[i : i + 1], "logsumexp", x[i : i + 1], Contract(order=order)
+                if verdict_on(*arguments).failure:
                     caught[order] += 1
         row(f"normal logits, standard deviation {spread}", len(x), caught["usual"], caught["any"])
 
 
 def speed():
-    row("float32", "right, any", "right, usual", "every order", "MB")
-    shapes = [(1, 10), (10**5, 10), (10**4, 100), (1, 10**6), (1, 10**7)]
-    for op, shape in [*(("sum", each) for each in shapes), *((op, shapes[3]) for op in OPS[1:])]:
-        x = np.random.default_rng(0).uniform(0.999, 1.001, shape).astype(np.float32)
+    row("float32", "proven bound", "a right result", "every order", "MB")
+    million = 1, 10**6
+    calls = [("sum", shape) for shape in [(1, 10), (10**5, 10), (10**4, 100), (1, 10**7)]]
+    calls += [(op, million) for op in OPS] + [("mean", (1, 100, 100, 100))]
+    for op, shape in calls:
+        low, high = (0.999, 1.001) if op == "prod" else (0, 1)
+        x = np.random.default_rng(0).uniform(low, high, shape).astype(np.float32)
         right = rounded(reference(op, x), x.dtype)
-        times = [
-            best(oracle.assert_reduction, right, op, x, 1, contract=Contract(order=order))
-            for order in ("any", "usual")
-        ]
         # Just inside the proven bound, so that every order runs on every row.
-        wrong = right * np.float32(1 + 0.9 * shape[1] * 2.0**-24)
+        wrong = right * np.float32(1 + 0.9 * x[0].size * 2.0**-24)
         refuse = partial(verdict_on, wrong, op, x, Contract())
-        cells = *map(duration, [*times, best(refuse, repeats=2)]), f"{peak_bytes(refuse) / 1e6:.0f}"
-        row(f"{op}, {shape[0]:,} x {shape[1]:,}", *cells)
+        times = (
+            best(verdict_on, right, op, x, Contract(order="any")),
+            best(oracle.assert_reduction, right, op, x, tuple(range(1, x.ndim))),
+            best(refuse, repeats=2),
+        )
+        what = f"{op}, {' x '.join(f'{side:,}' for side in shape)}"
+        row(what, *map(duration, times), f"{peak_bytes(refuse) / 1e6:.0f}")
 
 
 @np.errstate(all="ignore")
