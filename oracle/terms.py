@@ -32,6 +32,7 @@ class Terms:
     depth: Depths | None
     rounding: str
     logs: str
+    order: str
     reproducible: str | Literal[False]
     nan: str
     overflow: str

@@ -1,6 +1,6 @@
 """The judgement of one call: shape, then dtype, then each value."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -21,6 +21,10 @@ from .rules import accepted_for
 
 _OUTPUTS_AT_ONCE = 1 << 14
 _TERMS_AT_ONCE = 1 << 16
+
+
+Narrow = Callable[[Accepted, Array, int], Accepted]
+"""From some outputs' proven sets, their values and the first one's position, to tighter sets."""
 
 
 class Verdict(NamedTuple):
@@ -56,7 +60,9 @@ def judge_raise(case: Case, raised: Raised, terms: Terms) -> Verdict:
 
 
 @np.errstate(all="ignore")
-def judge(case: Case, returned: Any, terms: Terms, confirm: bool = True) -> Verdict:
+def judge(
+    case: Case, returned: Any, terms: Terms, confirm: bool = True, narrow: Narrow | None = None
+) -> Verdict:
     """The verdict on what a call returned. With `confirm`, the loops vouch for a wrong value."""
     if not case.in_range:
         return Verdict(failure=DidNotRaise("a result", "an error: the axis is out of range"))
@@ -83,7 +89,9 @@ def judge(case: Case, returned: Any, terms: Terms, confirm: bool = True) -> Verd
         return Verdict()
     if got.dtype.kind == "b":
         got = got.view(np.uint8) != 0  # any nonzero byte is true, but would not compare equal
-    return (_judge_values if case.upstream is None else _judge_gradient)(case, got, terms, confirm)
+    if case.upstream is None:
+        return _judge_values(case, got, terms, confirm, narrow)
+    return _judge_gradient(case, got, terms, confirm)
 
 
 def _may_overflow(case: Case, terms: Terms) -> Array | None:
@@ -125,12 +133,16 @@ def _true_value(rows: Array, terms: Terms, i: int) -> Between:
     return enclose(terms.op, _Row(rows[i]), terms.dtype, terms.result, bits)
 
 
-def _judge_values(case: Case, got: Array, terms: Terms, confirm: bool) -> Verdict:
+def _judge_values(
+    case: Case, got: Array, terms: Terms, confirm: bool, narrow: Narrow | None
+) -> Verdict:
     got, all_rows, terms = got.ravel(), case.rows(), terms.for_case(case)
     loose = undecided = 0
     for top in range(0, len(got), _OUTPUTS_AT_ONCE):
         rows, part = all_rows[top : top + _OUTPUTS_AT_ONCE], got[top : top + _OUTPUTS_AT_ONCE]
         accepted = accepted_for(rows, terms, len(case.axes))
+        if narrow is not None:
+            accepted = narrow(accepted, part, top)
         truth = partial(_true_value, rows if accepted.rows is None else accepted.rows, terms)
         if misfit := first_misfit(part, accepted, truth, confirm):
             i, want = misfit
