@@ -108,7 +108,8 @@ def test_depth_tightens_assert_reduction_and_exported_vectors():
 
 def toward_zero(wide, dtype):
     nearest = wide.astype(dtype)
-    return np.where(abs(nearest) > abs(wide), np.nextafter(nearest, dtype.type(0)), nearest)
+    beyond = (abs(nearest) > abs(wide)) & np.isfinite(nearest)
+    return np.where(beyond, np.nextafter(nearest, dtype.type(0)), nearest)
 
 
 def truncating_tree(rows):

@@ -69,10 +69,21 @@ def strictest(terms: Terms, choices: Choices, passes: Callable[[Terms], bool]) -
     loosest = terms.replace(**{key: values[-1] for key, values in choices.items()})
     # No accumulator is the loosest: float16 has less range, and bfloat16 less precision.
     starts = [loosest.replace(accumulator=name) for name in choices.get("accumulator", ())]
-    best = next(filter(passes, starts or [loosest]), None)
-    if best is None:
-        return None
+    settled = (_tightened(start, choices, passes) for start in starts or [loosest] if passes(start))
+    best = next(settled, None)
+    if best is not None and best.accumulator == "float64" and best.dtype != "float64":
+        # Leeway in another field can make up for much of a float32 accumulator's error.
+        in_float32 = next(settled, best)
+        if (
+            in_float32.accumulator == "float32"
+            and in_float32.replace(accumulator="float64") != best
+        ):
+            return in_float32
+    return best
+
+
+def _tightened(terms: Terms, choices: Choices, passes: Callable[[Terms], bool]) -> Terms:
     for key, values in choices.items():
         if key != "accumulator":
-            best = next(filter(passes, [best.replace(**{key: value}) for value in values]))
-    return best if shows_rounding(best) else best.replace(logs="absolute")
+            terms = next(filter(passes, [terms.replace(**{key: value}) for value in values]))
+    return terms if shows_rounding(terms) else terms.replace(logs="absolute")

@@ -66,7 +66,8 @@ class Description:
 
     def _notes(self) -> Iterator[str]:
         if any(each.errors for each in self.behaviours):
-            yield "depth: the largest error seen, in roundings, with + if it grows with the length"
+            yield "depth: the largest error on contiguous rows, in roundings"
+            yield "+: it grows with the length, in this layout or in another"
         places = defaultdict[str, dict[str, list[str]]](lambda: defaultdict(list))
         for each in self.behaviours:
             remark = ""

@@ -155,7 +155,7 @@ class _Search:
             return None
         lengths = _LENGTHS[::2] if few_shapes else _LENGTHS
         self._errors = {path: self._errors_on(path, lengths, terms) for path in PATHS}
-        return Depths(*(_promise(self._errors[path]) for path in PATHS))
+        return Depths(*(_promise(self._errors[path], terms.working) for path in PATHS))
 
     def _errors_on(self, path: str, lengths: list[int], terms: Terms) -> dict[int, int]:
         errors: dict[int, int] = {}
@@ -172,6 +172,8 @@ class _Search:
         terms = self.terms
         keys = [*_LIMITS, *self._choices, "reproducible"] + (["depth"] if self._errors else [])
         settings = {key: getattr(terms, key) for key in keys}
+        if terms.depth and not any(terms.depth):
+            settings["depth"] = None
         accumulator = terms.working.name if rounds(terms) else ""
         for name in ("native", "default") if accumulator else ():
             if terms.replace(accumulator=name).working == terms.working:
@@ -196,7 +198,7 @@ def _with_room(depth: int) -> int:
     return max(1 << (2 * depth - 1).bit_length(), 8)
 
 
-def _promise(errors: dict[int, int]) -> int | None:
+def _promise(errors: dict[int, int], working: Format) -> int | None:
     """A depth that holds at any length, unless the error grows with the length."""
     if not errors:
         return None
@@ -204,5 +206,5 @@ def _promise(errors: dict[int, int]) -> int | None:
     shorter = [depth for length, depth in errors.items() if 15 * length < longest]
     grows = errors[longest] > 4 * max(shorter, default=1)
     # With a coarse accumulator, the error stops growing once a row has lost all that it can.
-    saturated = any(8 * depth > length > 1000 for length, depth in errors.items())
+    saturated = max(errors.values()) * working.unit > 1 / 32
     return None if grows or saturated else _with_room(max(errors.values()))

@@ -72,8 +72,11 @@ def reproducibility_patterns(terms: Terms, make: Callable[[Canvas], Array]) -> l
 def cancelling_noise(c: Canvas) -> Array:
     """Terms of many sizes and their negatives, so that a sum is nothing but its rounding errors."""
     shape = c.outputs, (c.length + 1) // 2
-    reach = min(Room.of(c.terms).exponent // 2, 12)
-    half = c.rng.standard_normal(shape) * np.exp2(c.rng.uniform(-reach, min(reach, 4), shape))
+    # Large, so that even a 16-bit mean of those errors does not vanish.
+    top = min(
+        Room.of(c.terms).exponent - 3, c.terms.working.max_exponent - c.length.bit_length(), 12
+    )
+    half = c.rng.standard_normal(shape) * np.exp2(top - 16 * c.rng.random(shape))
     mirror = -half[:, c.rng.permutation(shape[1])]
     return np.hstack([half, mirror])[:, : c.length].astype(c.terms.dtype)
 

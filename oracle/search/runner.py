@@ -78,7 +78,7 @@ class LocalRunner:
         outcome = self._run_once(case, terms, confirm, poisoned)
         if not terms.reproducible or outcome.verdict.failure or outcome.output is None:
             return outcome
-        again = self._run_once(case, terms, confirm, poisoned)
+        again = self._run_once(case, terms, confirm, poisoned, repeating=outcome)
         if again.verdict.failure or again.output is None:
             return again
         failure: Failure | None = between_runs(outcome.output, again.output)
@@ -86,10 +86,17 @@ class LocalRunner:
             failure = failure or self._batches.difference(case, again.output)
         return Outcome(Verdict(failure=failure), again.output) if failure else outcome
 
-    def _run_once(self, case: Case, terms: Terms, confirm: bool, poisoned: bool) -> Outcome:
+    def _run_once(
+        self,
+        case: Case,
+        terms: Terms,
+        confirm: bool,
+        poisoned: bool,
+        repeating: Outcome | None = None,
+    ) -> Outcome:
         _, x, memory = self._staged(case, poisoned)
         before, form, staged = bytes(memory), (x.shape, x.strides, x.dtype), case.viewing(x)
-        verdict, live = self._judged(case, staged, terms, confirm)
+        verdict, live = self._judged(case, staged, terms, confirm, repeating)
         if memory != before or (x.shape, x.strides, x.dtype) != form or _tampered(staged, case):
             self._stage = None
             return Outcome.failed(_input_changed(case, staged))
@@ -102,7 +109,7 @@ class LocalRunner:
         return Outcome(verdict, None if live is None else live.copy())
 
     def _judged(
-        self, case: Case, staged: Case, terms: Terms, confirm: bool
+        self, case: Case, staged: Case, terms: Terms, confirm: bool, repeating: Outcome | None
     ) -> tuple[Verdict, Array | None]:
         """The verdict, and the target's own array if it returned one that is worth keeping."""
         try:
@@ -113,7 +120,10 @@ class LocalRunner:
             return Verdict(failure=Crashed(f"sys.exit({error.code!r})")), None
         except BaseException as error:  # a Rust panic is no Exception
             return judge_raise(case, Raised.of(error), terms), None
-        verdict = judge(case, output, terms, confirm)
+        if repeating and _identical(output, repeating.output):
+            verdict = repeating.verdict
+        else:
+            verdict = judge(case, output, terms, confirm)
         # A result of the wrong shape may be a broadcast view, too large to copy.
         if isinstance(output, NotAnArray) or output.shape != expected_form(case, terms)[1]:
             return verdict, None
@@ -143,6 +153,13 @@ class LocalRunner:
                 self._watched[-age] = None
                 break
         return None
+
+
+def _identical(output: Array | NotAnArray, earlier: Array | None) -> bool:
+    if isinstance(output, NotAnArray) or earlier is None:
+        return False
+    same_form = (output.shape, output.dtype) == (earlier.shape, earlier.dtype)
+    return same_form and output.tobytes() == earlier.tobytes()
 
 
 def _tampered(staged: Case, case: Case) -> bool:

@@ -14,10 +14,10 @@ _MOST_ROWS = 8192  # in a batch whose rows are compared
 
 
 def _bits(output: Array) -> Array:
-    """Every NaN counts as the same one."""
+    """As everywhere, the sign of a zero and the payload of a NaN do not count."""
     flat = output.ravel()
     if is_float(flat.dtype):
-        flat = np.where(np.isnan(flat), flat.dtype.type(np.nan), flat)
+        flat = np.where(np.isnan(flat), flat.dtype.type(np.nan), flat + flat.dtype.type(0))
     return bits_of(flat)
 
 
