@@ -181,10 +181,11 @@ def test_advice_for_one_dtype_is_not_given_for_another():
 
 
 def test_a_few_ulps_do_not_look_like_a_narrow_accumulator():
-    def mean(x, **arguments):
-        return np.mean(x.astype(np.float64), **arguments).astype(x.dtype) * np.float32(1 + 2**-20)
+    def logsumexp(x, **arguments):
+        exact = np.logaddexp.reduce(x.astype(np.float64), initial=-np.inf, **arguments)
+        return np.where(abs(exact) < 1e30, exact * (1 + 2**-20), exact).astype(x.dtype)
 
-    findings = oracle.check({"mean": mean}, **FLOAT32).findings
+    findings = oracle.check({"logsumexp": logsumexp}, **FLOAT32).findings
     assert findings and not any("accumulator" in each.diagnosis for each in findings)
 
 

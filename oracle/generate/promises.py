@@ -9,16 +9,18 @@ import numpy as np
 from ..axes import PATHS, Axis, Shape, from_rows, normalize_axes, path_of
 from ..case import Case
 from ..dtypes import Array
-from ..layout import PLAIN, Layout, strides_for
+from ..layout import PLAIN
 from ..terms import Terms
 from .accuracy import DEPTH_PATTERNS, ORDER_SENSITIVE
 from .catalogue import patterns_for
+from .layouts import layout_named
 from .recipe import Recipe, expand
 
 # A row's length, and the most rows to try it with.
 _BATCHES = [(5, 600), (67, 4100), (300, 2100), (1030, 1100), (4100, 300), (33000, 40), (140_000, 9)]
 _FEW_BATCHES = [(1030, 600), (9000, 40)]
 _SIZES = [1, 2, 1, 3, 4, 8, 13, 16, 32, 47, 64, 128, 256, 300, 512, 1024, 1100, 2048, 4096]
+_DEPTH_LAYOUTS = ("contiguous", "transposed", "stepped", "padded", "reversed", "unaligned")
 _FEW_SIZES = [1, 2, 8, 33, 128, 512]
 
 
@@ -37,13 +39,37 @@ def geometry(terms: Terms, path: str, outputs: int, length: int) -> tuple[Shape,
     return None
 
 
-def depth_cases(terms: Terms, path: str, length: int, *, strided: bool = False) -> Iterator[Case]:
+def depth_cases(terms: Terms, path: str, length: int) -> Iterator[Case]:
     if found := geometry(terms, path, 2, length):
-        shape, axis = found
-        layout = Layout(strides_for(shape, gaps={len(shape) - 1: 1})) if strided else PLAIN
         for name in DEPTH_PATTERNS:
-            if name in patterns_for(terms) and terms.allows_layout(layout):
-                yield expand(Recipe(shape, axis, False, (name,), 0, layout), terms)
+            yield expand(Recipe(*found, False, (name,), 0), terms)
+
+
+def _deep_in_other_forms(
+    terms: Terms, path: str, length: int, every_layout: bool
+) -> Iterator[Case]:
+    """A strided input, or several axes, often get a plain loop where a vector gets a tree."""
+    part = length // 5
+    forms: list[tuple[Shape, Axis]] = [((part, 5), None), ((5, part), None), ((3, length), -1)]
+    forms += [((length, 3), 0), ((3, length, 2), 1), ((part, 3, 5), (0, 2)), ((5, 3, part), (0, 2))]
+    forms += [((part, 5, 3), (0, 1)), ((3, part, 5), (1, 2)), ((length, 41), 0)]
+    rng = random.Random(0)
+    for shape, axis in dict.fromkeys([*filter(None, [geometry(terms, path, 3, length)]), *forms]):
+        rank = len(shape)
+        if (
+            terms.allows_axes(rank, axis, False)
+            and path_of(normalize_axes(axis, rank), rank) == path
+        ):
+            for name in _DEPTH_LAYOUTS if every_layout else _DEPTH_LAYOUTS[:2]:
+                layout = layout_named(name, shape, rng)
+                if terms.allows_layout(layout):
+                    # With a single output, each pattern needs a call of its own.
+                    turns = (
+                        [(each,) for each in DEPTH_PATTERNS] if path == "full" else [DEPTH_PATTERNS]
+                    )
+                    yield from (
+                        expand(Recipe(shape, axis, False, t, 0, layout), terms) for t in turns
+                    )
 
 
 def promised(terms: Terms, seed: int, thrifty: bool) -> Iterator[Case]:
@@ -53,8 +79,7 @@ def promised(terms: Terms, seed: int, thrifty: bool) -> Iterator[Case]:
             longest = max(1 << (18 if thrifty else 20), min(16 * depth, 1 << 22))
             for length in (min(40 * depth, longest), longest + 7):
                 yield from depth_cases(terms, path, length)
-            # Strided input often takes a plain loop.
-            yield from depth_cases(terms, path, longest // 8, strided=True)
+            yield from _deep_in_other_forms(terms, path, min(1000 * depth, 50_000), not thrifty)
     rng = random.Random(f"{seed} {terms.op} {terms.dtype} batches")
     for path in PATHS if terms.reproducible else ():
         for length, most in _FEW_BATCHES if thrifty else _BATCHES:
