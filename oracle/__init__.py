@@ -12,21 +12,21 @@ if TYPE_CHECKING:
     from .adapters import chained as chained
     from .api import check as check
     from .api import replay as replay
+    from .arrays.axes import backward_shape as backward_shape
+    from .arrays.axes import normalize_axes as normalize_axes
+    from .arrays.axes import output_shape as output_shape
     from .assertion import UndecidedWarning as UndecidedWarning
     from .assertion import assert_reduction as assert_reduction
-    from .axes import backward_shape as backward_shape
-    from .axes import normalize_axes as normalize_axes
-    from .axes import output_shape as output_shape
-    from .case import Case as Case
-    from .casefile import load_case as load_case
-    from .casefile import save_case as save_case
-    from .contract import Contract as Contract
-    from .corpus import seeds as seeds
-    from .corpus import with_seeds as with_seeds
     from .describing import describe as describe
     from .errors import UsageError as UsageError
-    from .ops import Op as Op
-    from .pytest_checks import parametrize_with_checks as parametrize_with_checks
+    from .files.cases import load_case as load_case
+    from .files.cases import save_case as save_case
+    from .generate.seeds import seeds as seeds
+    from .generate.seeds import with_seeds as with_seeds
+    from .model.case import Case as Case
+    from .model.contract import Contract as Contract
+    from .model.operation import Op as Op
+    from .pytest.checks import parametrize_with_checks as parametrize_with_checks
     from .reference import gradient as gradient
     from .reference import reduce as reduce
     from .report import Report as Report
@@ -36,31 +36,31 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "Adapter": "adapters",
-    "Case": "case",
-    "Contract": "contract",
+    "Case": "model.case",
+    "Contract": "model.contract",
     "Finding": "search",
     "Known": "search",
-    "Op": "ops",
+    "Op": "model.operation",
     "Report": "report",
     "UndecidedWarning": "assertion",
     "UsageError": "errors",
     "assert_reduction": "assertion",
-    "backward_shape": "axes",
+    "backward_shape": "arrays.axes",
     "chained": "adapters",
     "check": "api",
     "check_rewrite": "rewrites",
     "describe": "describing",
     "gradient": "reference",
-    "load_case": "casefile",
-    "normalize_axes": "axes",
-    "output_shape": "axes",
-    "parametrize_with_checks": "pytest_checks",
+    "load_case": "files.cases",
+    "normalize_axes": "arrays.axes",
+    "output_shape": "arrays.axes",
+    "parametrize_with_checks": "pytest.checks",
     "reduce": "reference",
     "replay": "api",
-    "save_case": "casefile",
-    "seeds": "corpus",
+    "save_case": "files.cases",
+    "seeds": "generate.seeds",
     "strategies": "strategies",
-    "with_seeds": "corpus",
+    "with_seeds": "generate.seeds",
 }
 __all__ = list(_HOMES)
 

@@ -8,9 +8,9 @@ from typing import Any
 from numpy.typing import DTypeLike
 
 from .adapters import Target, resolve
-from .casefile import load_calls
-from .contract import Contract
-from .ops import OpLike
+from .files.cases import load_calls
+from .model.contract import Contract
+from .model.operation import OpLike
 from .report import Report, gathering
 from .search import (
     Check,

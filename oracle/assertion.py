@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .axes import AxisLike
-from .case import Case
-from .contract import Contract
-from .dtypes import FLOAT32, FLOAT64, is_float
+from .arrays.axes import AxisLike
+from .arrays.dtypes import FLOAT32, FLOAT64, is_float
+from .arrays.layout import PLAIN
 from .judge import Verdict, judge
 from .judge.failures import WrongValue
 from .judge.rules import accepted_for
 from .judge.usual import Unexplained, UsualBound
-from .layout import PLAIN
-from .ops import OpLike
+from .model.case import Case
+from .model.contract import Contract
+from .model.operation import OpLike
+from .model.rules import Rules
 from .report import describe
 from .search import Finding
-from .terms import Terms
 
 _DEFAULT = Contract()
 _BAND = 1 << 14  # rows that are measured at once
@@ -46,8 +46,8 @@ def assert_reduction(
     """
     __tracebackhide__ = True
     case = Case(op, x, axis, keepdims, layout=PLAIN)
-    terms = _DEFAULT.overlaid(contract).terms(case.op, case.x.dtype)
-    verdict, unexplained = _judge(case, actual, terms)
+    rules = _DEFAULT.overlaid(contract).rules(case.op, case.x.dtype)
+    verdict, unexplained = _judge(case, actual, rules)
     if verdict.failure:
         finding = Finding.of(case, verdict.failure)
         if unexplained is not None:
@@ -57,20 +57,20 @@ def assert_reduction(
         warnings.warn(
             f"{verdict.undecided:,} of {case.outputs:,} outputs could not be decided, in {case.op} "
             f"of {case.length:,} terms of {case.x.dtype}: rounding, overflow or the contract "
-            f"allows nearly any result. {_advice(case, actual, terms)}",
+            f"allows nearly any result. {_advice(case, actual, rules)}",
             UndecidedWarning,
             stacklevel=2,
         )
 
 
 def _judge(
-    case: Case, actual: Any, terms: Terms, confirm: bool = True
+    case: Case, actual: Any, rules: Rules, confirm: bool = True
 ) -> tuple[Verdict, Unexplained | None]:
     """The verdict; and how far usual orders err, if only their bound refuses the result."""
-    if terms.order == "any":
-        return judge(case, actual, terms, confirm), None
-    usual = UsualBound(case, terms)
-    verdict = judge(case, actual, terms, confirm, usual.narrow)
+    if rules.order == "any":
+        return judge(case, actual, rules, confirm), None
+    usual = UsualBound(case, rules)
+    verdict = judge(case, actual, rules, confirm, usual.narrow)
     if not isinstance(verdict.failure, WrongValue) or verdict.failure.index is None:
         return verdict, None
     return verdict, usual.unexplained.get(verdict.failure.index)
@@ -85,46 +85,46 @@ def _as_unusual(finding: Finding, unexplained: Unexplained) -> Finding:
     )
 
 
-def _advice(case: Case, actual: Any, terms: Terms) -> str:
+def _advice(case: Case, actual: Any, rules: Rules) -> str:
     """Ways to end the warning, each of which has been tried on this input."""
     sentences = []
-    for key, value in _stricter_settings(terms):
-        verdict, _ = _judge(case, actual, terms.replace(**{key: value}), confirm=False)
+    for key, value in _stricter_settings(rules):
+        verdict, _ = _judge(case, actual, rules.replace(**{key: value}), confirm=False)
         if not verdict.failure and not verdict.undecided:
             sentences.append(
                 f'If the implementation promises it, declare {key}="{value}" in the contract, '
                 "under which this result passes."
             )
             break
-    if length := _longest_decided(case, terms):
+    if length := _longest_decided(case, rules):
         sentences.append(f"Shorter input is decided: the first {length:,} of each output's terms.")
     return " ".join(sentences) or "Use input for which the contract specifies a result."
 
 
-def _stricter_settings(terms: Terms) -> Iterator[tuple[str, str]]:
-    if terms.order == "any":
+def _stricter_settings(rules: Rules) -> Iterator[tuple[str, str]]:
+    if rules.order == "any":
         yield "order", "usual"
-    if terms.nan == "unspecified":
+    if rules.nan == "unspecified":
         yield "nan", "propagate"
         yield "nan", "ignore"
-    if terms.overflow == "unspecified":
+    if rules.overflow == "unspecified":
         yield "overflow", "wrap"
-    if terms.empty == "unspecified":
+    if rules.empty == "unspecified":
         yield "empty", "identity"
-    if terms.faithful:
+    if rules.faithful:
         yield "rounding", "nearest"
-    if terms.flushes:
+    if rules.flushes:
         yield "subnormals", "keep"
-    if is_float(terms.result) and not terms.working.holds(FLOAT64):
-        yield "accumulator", "float64" if terms.working.holds(FLOAT32) else "float32"
+    if is_float(rules.result) and not rules.working.holds(FLOAT64):
+        yield "accumulator", "float64" if rules.working.holds(FLOAT32) else "float32"
 
 
-def _longest_decided(case: Case, terms: Terms) -> int:
+def _longest_decided(case: Case, rules: Rules) -> int:
     """How many leading terms, as a power of two, the proven bound decides for every output."""
     rows = case.rows()
     for power in reversed(range(max(case.length - 1, 0).bit_length())):
         bands = (rows[top : top + _BAND, : 2**power] for top in range(0, len(rows), _BAND))
         with np.errstate(all="ignore"):
-            if not any(accepted_for(band, terms, len(case.axes)).tally()[1] for band in bands):
+            if not any(accepted_for(band, rules, len(case.axes)).tally()[1] for band in bands):
                 return 1 << power
     return 0

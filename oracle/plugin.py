@@ -61,7 +61,7 @@ def pytest_make_collect_report(
     if isinstance(collector, pytest.Session):
         config = collector.config
         if targets := config.getoption("oracle") or config.getini("oracle"):
-            from .pytest_checks import Targets
+            from .pytest.checks import Targets
 
             report.result.append(
                 Targets.from_parent(collector, name="oracle", nodeid="oracle", targets=targets)
@@ -74,7 +74,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     __tracebackhide__ = True
     if item.get_closest_marker("oracle") is None:
         return (yield)
-    from .pytest_checks import PytestRun, checks_of
+    from .pytest.checks import PytestRun, checks_of
 
     run = PytestRun(item, item.config.stash[SEED], [])
     item.stash[OUTCOMES] = run.outcomes
@@ -109,7 +109,7 @@ class _Summary:
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if self._outcomes and not hasattr(session.config, "workerinput"):
-            from .pytest_summary import summarize
+            from .pytest.summary import summarize
 
             self._notes, self._gaps = summarize(self._outcomes)
         if self._gaps and session.exitstatus == pytest.ExitCode.OK:

@@ -14,15 +14,15 @@ from hypothesis import strategies as st
 from hypothesis.strategies import DrawFn, SearchStrategy
 from numpy.typing import DTypeLike
 
-from .axes import Axis, Shape
-from .case import Case
-from .contract import Contract, pairs
-from .dtypes import Array, DType, as_dtype, format_of, is_float, limits
+from .arrays.axes import Axis, Shape
+from .arrays.dtypes import Array, DType, as_dtype, format_of, is_float, limits
+from .arrays.layout import PLAIN, Layout, place
 from .errors import UsageError
 from .generate import LAYOUTS, Recipe, expand, layout_named, patterns_for
-from .layout import PLAIN, Layout, place
-from .ops import TRAITS, Op, OpLike, poison
-from .terms import Terms
+from .model.case import Case
+from .model.contract import Contract, pairs
+from .model.operation import TRAITS, Op, OpLike, poison
+from .model.rules import Rules
 
 __all__ = [
     "arrays",
@@ -151,58 +151,58 @@ def arrays(
     return place(values, PLAIN if contiguous else draw(layouts(sides)), poison(Op.ADD, drawn))[0]
 
 
-def _terms(ops: _Ops, dtypes: _DTypes, contract: Contract | None) -> SearchStrategy[Terms]:
+def _rules(ops: _Ops, dtypes: _DTypes, contract: Contract | None) -> SearchStrategy[Rules]:
     contract = contract or Contract()
-    chosen = [contract.terms(*pair) for pair in pairs(contract, ops, dtypes)]
+    chosen = [contract.rules(*pair) for pair in pairs(contract, ops, dtypes)]
     if not chosen:
         raise UsageError("no op is defined for these dtypes under this contract")
     return st.sampled_from(chosen)
 
 
-def _ranks(terms: Terms, least: int, most: int) -> list[int]:
-    return [rank for rank in terms.ranks or range(least, most + 1) if _takes_rank(terms, rank)]
+def _ranks(rules: Rules, least: int, most: int) -> list[int]:
+    return [rank for rank in rules.ranks or range(least, most + 1) if _takes_rank(rules, rank)]
 
 
-def _takes_rank(terms: Terms, rank: int) -> bool:
-    return terms.allows_axes(rank, None, False) or (rank > 0 and terms.allows_axes(rank, -1, False))
+def _takes_rank(rules: Rules, rank: int) -> bool:
+    return rules.allows_axes(rank, None, False) or (rank > 0 and rules.allows_axes(rank, -1, False))
 
 
-def _arguments(draw: DrawFn, terms: Terms, shape: Shape) -> tuple[Axis, bool, Layout]:
+def _arguments(draw: DrawFn, rules: Rules, shape: Shape) -> tuple[Axis, bool, Layout]:
     """An axis, keepdims and a layout, each replaced by a plain one if the contract refuses it."""
     options = draw(axes(len(shape))), None, -1
-    axis = next(each for each in options if terms.allows_axes(len(shape), each, False))
-    keepdims, layout = terms.keepdims and draw(st.booleans()), draw(layouts(shape))
-    return axis, keepdims, layout if terms.allows_layout(layout) else PLAIN
+    axis = next(each for each in options if rules.allows_axes(len(shape), each, False))
+    keepdims, layout = rules.keepdims and draw(st.booleans()), draw(layouts(shape))
+    return axis, keepdims, layout if rules.allows_layout(layout) else PLAIN
 
 
 @st.composite
 def _small(
     draw: DrawFn,
-    terms: Terms,
+    rules: Rules,
     shape: SearchStrategy[Shape] | Shape | None = None,
     each: SearchStrategy[Any] | None = None,
 ) -> Case:
     if shape is None:
-        rank = draw(st.sampled_from(_ranks(terms, 0, 4)))
+        rank = draw(st.sampled_from(_ranks(rules, 0, 4)))
         shape = shapes(min_dims=rank, max_dims=rank)
-    sides = draw(_as_strategy(shape).filter(lambda drawn: _takes_rank(terms, len(drawn))))
-    axis, keepdims, layout = _arguments(draw, terms, sides)
-    x = draw(_values(terms.dtype, sides, _elements(terms.dtype, False) if each is None else each))
-    return Case(terms.op, x, axis, keepdims, layout=layout).placed()
+    sides = draw(_as_strategy(shape).filter(lambda drawn: _takes_rank(rules, len(drawn))))
+    axis, keepdims, layout = _arguments(draw, rules, sides)
+    x = draw(_values(rules.dtype, sides, _elements(rules.dtype, False) if each is None else each))
+    return Case(rules.op, x, axis, keepdims, layout=layout).placed()
 
 
 @st.composite
-def _large(draw: DrawFn, terms: Terms, max_size: int) -> Case:
+def _large(draw: DrawFn, rules: Rules, max_size: int) -> Case:
     sides: list[int] = []
-    for _ in range(draw(st.sampled_from(_ranks(terms, 1, 3)))):
+    for _ in range(draw(st.sampled_from(_ranks(rules, 1, 3)))):
         room = max(max_size // math.prod(sides), 1)
         near = 1 << draw(st.integers(0, room.bit_length()))
         sides.append(min(max(near + draw(st.integers(-3, 40)), 1), room))
     shape = tuple(reversed(sides) if draw(st.booleans()) else sides)
-    axis, keepdims, layout = _arguments(draw, terms, shape)
-    pattern = draw(st.sampled_from(list(patterns_for(terms))))
+    axis, keepdims, layout = _arguments(draw, rules, shape)
+    pattern = draw(st.sampled_from(list(patterns_for(rules))))
     recipe = Recipe(shape, axis, keepdims, (pattern,), draw(st.integers(0, 2**32)), layout)
-    return expand(recipe, terms).placed()
+    return expand(recipe, rules).placed()
 
 
 def cases(
@@ -214,7 +214,7 @@ def cases(
     elements: SearchStrategy[Any] | None = None,
 ) -> SearchStrategy[Case]:
     """Small cases that the contract allows, drawn element by element."""
-    return _terms(ops, dtypes, contract).flatmap(lambda terms: _small(terms, shape, elements))
+    return _rules(ops, dtypes, contract).flatmap(lambda rules: _small(rules, shape, elements))
 
 
 def large_cases(
@@ -225,9 +225,9 @@ def large_cases(
     max_size: int = 2**17,
 ) -> SearchStrategy[Case]:
     """Cases of up to `max_size` elements, expanded from a drawn shape, pattern and seed."""
-    return _terms(ops, dtypes, contract).flatmap(lambda terms: _large(terms, max_size))
+    return _rules(ops, dtypes, contract).flatmap(lambda rules: _large(rules, max_size))
 
 
-def cases_under(terms: Terms) -> SearchStrategy[Case]:
+def cases_under(rules: Rules) -> SearchStrategy[Case]:
     """What a check draws."""
-    return _small(terms) | _large(terms, 2**14)
+    return _small(rules) | _large(rules, 2**14)

@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, given, settings
 
 import oracle
 from oracle import Case, UsageError
-from oracle.casefile import load_calls
+from oracle.files.cases import load_calls
 
 from .support import ROOT, only
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import oracle
 from oracle import Contract, Op, strategies
 from oracle.adapters.numpy import adapter as numpy_adapter
-from oracle.ops import TRAITS
+from oracle.model.operation import TRAITS
 
 
 class OneAxis:
@@ -19,7 +19,7 @@ class OneAxis:
         self.calls = []
 
     def reduce(self, case):
-        assert self.contract.terms(case.op, case.x.dtype).allows(case)
+        assert self.contract.rules(case.op, case.x.dtype).allows(case)
         if self.contract.ops and case.op not in self.contract.ops:
             raise NotImplementedError
         self.calls.append((case.op, case.axis))

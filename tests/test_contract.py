@@ -39,7 +39,7 @@ def test_the_most_specific_key_wins():
         }
     )
     places = [("max", "float32"), ("max", "float16"), ("sum", "float16"), ("sum", "float32")]
-    settings = [contract.terms(*place).accumulator for place in places]
+    settings = [contract.rules(*place).accumulator for place in places]
     assert settings == ["float64", "tf32", "native", "bfloat16"]
 
 
@@ -48,14 +48,14 @@ def test_a_setting_holds_throughout_its_scope():
     amended = contract.with_settings(
         ["float16.accumulator=float64", "ranks=2, 1", "keepdims=false"]
     )
-    assert {amended.terms(op, "float16").accumulator for op in Op} == {"float64"}
-    terms = amended.terms("sum", "float32")
-    assert (terms.accumulator, terms.ranks, terms.keepdims) == ("native", (1, 2), False)
+    assert {amended.rules(op, "float16").accumulator for op in Op} == {"float64"}
+    rules = amended.rules("sum", "float32")
+    assert (rules.accumulator, rules.ranks, rules.keepdims) == ("native", (1, 2), False)
 
 
 def test_result_dtypes():
     def result(op, dtype, **fields):
-        return Contract(**fields).terms(op, dtype).result
+        return Contract(**fields).rules(op, dtype).result
 
     assert [result("sum", d) for d in ("bool", "int8", "uint8", "float16")] == [
         "i8",
@@ -112,29 +112,29 @@ def test_a_restricted_target_sees_only_what_it_allows_and_long_rows_too(fields, 
 
 
 def test_a_seed_pins_the_planned_cases():
-    terms = Contract().terms("sum", "float32")
+    rules = Contract().rules("sum", "float32")
 
     def fingerprint(seed):
-        cases = islice(planned(terms, seed, "default", False, False), 600)
+        cases = islice(planned(rules, seed, "default", False, False), 600)
         return [(c.x.tobytes(), c.x.shape, c.axis, c.keepdims, c.layout) for c in cases]
 
     assert fingerprint(5) == fingerprint(5) != fingerprint(6)
 
 
 def test_the_sweep_reaches_the_stated_sizes():
-    terms = Contract().terms("sum", "float32")
-    default, thorough = (list(plan(terms, 0, effort)) for effort in ("default", "thorough"))
+    rules = Contract().rules("sum", "float32")
+    default, thorough = (list(plan(rules, 0, effort)) for effort in ("default", "thorough"))
     assert {len(recipe.shape) for recipe in default} == set(range(9))
     assert max(max(recipe.shape, default=0) for recipe in default) > 2**20
     assert max(max(recipe.shape, default=0) for recipe in thorough) > 2**24
 
 
 def test_a_library_that_compiles_gets_few_shapes():
-    recipes = list(plan(Contract().terms("max", "float32"), 0, "default", few_shapes=True))
+    recipes = list(plan(Contract().rules("max", "float32"), 0, "default", few_shapes=True))
     shapes = {(recipe.shape, recipe.axis, recipe.keepdims) for recipe in recipes}
     assert len(shapes) < 50
     assert len(recipes) > 5 * len(shapes)
 
 
 def test_hypothesis_is_one_of_the_sources():
-    assert len(list(drawn(Contract().terms("sum", "bfloat16"), 0, "default", False, False))) >= 5
+    assert len(list(drawn(Contract().rules("sum", "bfloat16"), 0, "default", False, False))) >= 5

@@ -110,7 +110,7 @@ def test_the_command_survives_a_crash_and_writes_json_and_a_plot():
     assert (done.returncode, done.stderr) == (0, "")
     assert "dtypes=['float32']" in done.stdout and "killed by SIGABRT" in done.stdout
     report = json.loads(Path("out.json").read_text())
-    assert eval(report["contract"]).terms("sum", "float32").depth.full
+    assert eval(report["contract"]).rules("sum", "float32").depth.full
     assert max(report["behaviours"][2]["errors"]["other"].values()) > 500_000
     assert Path("errors.png").read_bytes().startswith(b"\x89PNG")
 

@@ -37,8 +37,8 @@ def rescaled_mean(rows):
 def test_a_running_mean_may_round_on_zeros(mean, length):
     x = np.zeros((64, length), np.float32)
     x[:, 0] = [3, *np.random.default_rng(0).uniform(1, 2, 63)]
-    terms = Contract().terms("mean", "float32")
-    assert oracle.judge.judge(Case("mean", x, 1), mean(x), terms).failure is None
+    rules = Contract().rules("mean", "float32")
+    assert oracle.judge.judge(Case("mean", x, 1), mean(x), rules).failure is None
 
 
 def scaled_squares(rows):
@@ -137,15 +137,15 @@ def test_a_key_may_name_several_ops_or_dtypes():
     contract = Contract(
         nan={("min", "max"): "ignore"}, accumulator={("float16", "bfloat16"): "native"}
     )
-    assert {contract.terms(op, "float32").nan for op in ("min", "max")} == {"ignore"}
-    assert {contract.terms("sum", d).accumulator for d in ("float16", "bfloat16")} == {"native"}
+    assert {contract.rules(op, "float32").nan for op in ("min", "max")} == {"ignore"}
+    assert {contract.rules("sum", d).accumulator for d in ("float16", "bfloat16")} == {"native"}
 
 
 def test_an_amendment_changes_only_what_it_names():
     amendment = {"accumulator": {"prod": "float64"}}
     own, amended = (oracle.adapters.resolve("numpy", each).contract for each in (None, amendment))
     for op in oracle.Op:
-        was, now = (each.terms(op, "float16").accumulator for each in (own, amended))
+        was, now = (each.rules(op, "float16").accumulator for each in (own, amended))
         assert now == ("float64" if op == "MUL" else was)
 
 

@@ -301,8 +301,10 @@ def test_each_file_of_a_replay_must_be_judged():
 
 
 def test_the_earlier_calls_of_a_case_file_are_judged():
-    calls = oracle.casefile.Calls(Case("sum", np.float32([1])), (Case("sum", np.float32([12345])),))
-    path = oracle.casefile.store_calls(calls, Path("saved"))
+    calls = oracle.files.cases.Calls(
+        Case("sum", np.float32([1])), (Case("sum", np.float32([12345])),)
+    )
+    path = oracle.files.cases.store_calls(calls, Path("saved"))
     assert oracle.replay({"sum": rare_fault}, path).findings
 
 

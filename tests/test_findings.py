@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import oracle
-from oracle.search.minimize import BUDGET
+from oracle.diagnose.minimize import BUDGET
 
 from .support import error_of, only
 

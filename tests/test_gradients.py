@@ -62,7 +62,9 @@ class Backward:
 
     def gradient(self, case, upstream):
         rows = self.slopes(case.rows()) * upstream.reshape(-1, 1)
-        return case.replace(layout=oracle.layout.PLAIN).with_rows(rows.astype(case.x.dtype)).x
+        return (
+            case.replace(layout=oracle.arrays.layout.PLAIN).with_rows(rows.astype(case.x.dtype)).x
+        )
 
 
 def check(adapter):

@@ -28,19 +28,19 @@ def from_git():
 
 @pytest.mark.parametrize("source", [from_wheel, from_git])
 def test_the_installed_command_finds_a_module_in_the_current_folder(source):
-    site = Path("site").resolve()
-    options = "--no-deps", "--no-build-isolation", "--no-index", "--target", site
+    geometry = Path("site").resolve()
+    options = "--no-deps", "--no-build-isolation", "--no-index", "--target", geometry
     python("-m", "pip", "install", *options, source(), check=True)
-    assert (site / "oracle/py.typed").exists()
-    environment = os.environ | {"PYTHONPATH": str(site)}
+    assert (geometry / "oracle/py.typed").exists()
+    environment = os.environ | {"PYTHONPATH": str(geometry)}
     where = python("-c", "import oracle; print(oracle.__file__)", env=environment).stdout
-    assert where.startswith(str(site))
+    assert where.startswith(str(geometry))
     for start, status in [("", 0), (", initial=0", 1)]:
         write(
             "mymodule.py",
             f"def max(x, axis, keepdims): return x.max(axis, keepdims=keepdims{start})",
         )
-        for program in [sys.executable, "-m", "oracle"], [site / "bin/oracle"]:
+        for program in [sys.executable, "-m", "oracle"], [geometry / "bin/oracle"]:
             command = [*program, "check", "mymodule", "--dtype", "int8", "--effort", "quick"]
             assert (
                 subprocess.run(command, env=environment, capture_output=True).returncode == status

@@ -9,15 +9,15 @@ import pytest
 
 import oracle
 from oracle import Case, Contract, Op
-from oracle.dtypes import DTYPES, FLOATS, as_dtype, bits_of, limits
+from oracle.arrays.dtypes import DTYPES, FLOATS, as_dtype, bits_of, limits
 from oracle.judge import judge, verdict
 from oracle.judge.accepted import first_misfit, want_of
 from oracle.judge.rules import accepted_for
 from oracle.judge.tiles import TILE
-from oracle.ops import TRAITS
+from oracle.model.operation import TRAITS
 from oracle.reference import enclose
 
-from .test_judge_sound import awkward, every_setting, terms_for
+from .test_judge_sound import awkward, every_setting, rules_for
 
 ROUNDING = ["ADD", "MEAN", "SQUARE_ADD", "MUL", "LOG_ADD"]
 
@@ -41,17 +41,17 @@ def assert_estimate_holds(a, i, truth):
 
 
 @np.errstate(all="ignore")
-def assert_agreement(rows, terms, picks):
+def assert_agreement(rows, rules, picks):
     """On the picked rows, whatever the loops accept or refuse, so does the estimate."""
-    a = accepted_for(rows, terms, 1)
+    a = accepted_for(rows, rules, 1)
     for i in picks:
         source = rows if a.rows is None else a.rows
-        truth = enclose(terms.op, source[i].tolist(), terms.dtype, terms.result)
+        truth = enclose(rules.op, source[i].tolist(), rules.dtype, rules.result)
         assert_estimate_holds(a, i, truth)
-        want = want_of(truth, a, i, terms.result)
+        want = want_of(truth, a, i, rules.result)
         fields = ((name, getattr(a, name)) for name in a.__slots__)
         one = type(a)(**{k: v[i : i + 1] if isinstance(v, np.ndarray) else v for k, v in fields})
-        for got in around(want, terms.result):
+        for got in around(want, rules.result):
             for confirm in (True, False):
                 misfit = first_misfit(np.array([got]), one, lambda _, y=truth: y, confirm)
                 assert (misfit is None) == (got in want), (rows[i, :9].tolist(), got, str(want))
@@ -60,11 +60,11 @@ def assert_agreement(rows, terms, picks):
 @every_setting
 @pytest.mark.parametrize("op", [*ROUNDING, "MAX"])
 def test_short_awkward_rows(op, setting, seed=0, count=3):
-    rng, terms = np.random.default_rng(seed), terms_for(op, setting)
+    rng, rules = np.random.default_rng(seed), rules_for(op, setting)
     for n in (1, 2, 3, 6):
-        rows = np.array([awkward(rng, terms, n) for _ in range(count)])
-        assert_agreement(rows, terms, range(1, count))
-        assert_agreement(rows[:1], terms, [0])  # alone, an ordinary row takes the short cuts
+        rows = np.array([awkward(rng, rules, n) for _ in range(count)])
+        assert_agreement(rows, rules, range(1, count))
+        assert_agreement(rows[:1], rules, [0])  # alone, an ordinary row takes the short cuts
 
 
 def laid_out(rng, rows):
@@ -77,9 +77,9 @@ def laid_out(rng, rows):
     return np.repeat(rows[::-1], 2, 1)[::-1, ::2]
 
 
-def large(rng, terms, shape):
+def large(rng, rules, shape):
     """Values that are dense, whole or sparse, and sometimes a few awkward ones among them."""
-    neutral = TRAITS[terms.op].identity
+    neutral = TRAITS[rules.op].identity
     x = rng.normal(size=shape)
     match rng.integers(4):
         case 0:
@@ -87,12 +87,12 @@ def large(rng, terms, shape):
         case 1:
             x = np.where(rng.random(shape) < 6 / (shape[1] + 50), np.rint(x * 8) / 4, neutral)
         case 2:
-            x = x * np.exp2(rng.integers(-8, 4, shape)) if terms.op is not Op.MUL else 1 + x / 1024
-    if terms.op is Op.MUL:
+            x = x * np.exp2(rng.integers(-8, 4, shape)) if rules.op is not Op.MUL else 1 + x / 1024
+    if rules.op is Op.MUL:
         x = np.where(x == 0, 1, x) * rng.choice([1, -1], shape)
-    x = x.astype(terms.dtype)
+    x = x.astype(rules.dtype)
     if rng.random() < 0.4:
-        x[-1, rng.integers(shape[1], size=3)] = awkward(rng, terms, 3)
+        x[-1, rng.integers(shape[1], size=3)] = awkward(rng, rules, 3)
     return laid_out(rng, x)
 
 
@@ -104,45 +104,45 @@ SHAPES = [(1, TILE + 1), (3, 257), (2, TILE // 2 + 1), (513, 65), (130, 300), (T
 def test_rows_that_span_tiles_and_tiles_that_span_rows(op, dtype, seed=0, shapes=SHAPES):
     rng = np.random.default_rng([seed, FLOATS.index(dtype), ROUNDING.index(op)])
     for shape in shapes:
-        terms = terms_for(op, (dtype, rng.choice(["default", "native", "float64"]), "keep"))
-        rows = large(rng, terms, shape)
+        rules = rules_for(op, (dtype, rng.choice(["default", "native", "float64"]), "keep"))
+        rows = large(rng, rules, shape)
         if op == "LOG_ADD" and shape[1] > 300:
             rows = np.rint(rows)  # the loops take one exponential for each distinct term
-        assert_agreement(rows, terms, {0, shape[0] // 2, shape[0] - 1})
+        assert_agreement(rows, rules, {0, shape[0] // 2, shape[0] - 1})
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("op", ["ADD", "SQUARE_ADD", "MUL", "MIN", "MAX", "AND", "OR"])
 def test_exact_results_in_any_shape_and_memory_order(op, dtype, seed=0, shapes=SHAPES[:4]):
-    rng, terms = np.random.default_rng(seed), Contract().terms(op, dtype)
+    rng, rules = np.random.default_rng(seed), Contract().rules(op, dtype)
     for shape in shapes:
-        x = np.full(shape, oracle.ops.identity(terms.op, terms.dtype))
-        ends = (-9, 9) if dtype in FLOATS else tuple(map(int, limits(terms.dtype)))
+        x = np.full(shape, oracle.ops.identity(rules.op, rules.dtype))
+        ends = (-9, 9) if dtype in FLOATS else tuple(map(int, limits(rules.dtype)))
         live = rng.integers(*ends, 3, np.int8 if dtype in FLOATS else dtype, endpoint=True)
         x[-1, [0, rng.integers(shape[1]), -1]] = live
         x = laid_out(rng, x)
         right = np.full(len(x), oracle.reduce(op, x[0, :1]))
         right[-1] = oracle.reduce(op, x[-1])
-        assert judge(Case(op, x, 1), right, terms, confirm=False) == (len(x), 0, 0, None)
+        assert judge(Case(op, x, 1), right, rules, confirm=False) == (len(x), 0, 0, None)
         bits_of(right)[-1] ^= 1
         for confirm in (True, False):
-            assert judge(Case(op, x, 1), right, terms, confirm).failure.index == len(x) - 1
+            assert judge(Case(op, x, 1), right, rules, confirm).failure.index == len(x) - 1
 
 
 def test_a_tie_of_the_result_type_that_float64_cannot_tell_from_the_interval():
-    terms = terms_for("ADD", ("float32", "float64", "keep"))
+    rules = rules_for("ADD", ("float32", "float64", "keep"))
     rows = np.array([[1, 2.0**-24, k * 2.0**-56] for k in range(-40, 40)], np.float32)
-    assert_agreement(rows, terms, range(len(rows)))
+    assert_agreement(rows, rules, range(len(rows)))
 
 
 def test_a_mean_that_is_all_residual():
-    terms = terms_for("MEAN", ("float16", "float64", "flush"))
-    assert_agreement(np.array([[2.0**-23, 0, 0]], np.float16), terms, [0])
+    rules = rules_for("MEAN", ("float16", "float64", "flush"))
+    assert_agreement(np.array([[2.0**-23, 0, 0]], np.float16), rules, [0])
 
 
 def test_an_end_that_is_subnormal_on_its_way_through_float32():
-    terms = terms_for("MEAN", ("bfloat16", "float64", "keep"))
-    assert_agreement(np.array([[-213 * 2.0**-133, 2.0**-126]], terms.dtype), terms, [0])
+    rules = rules_for("MEAN", ("bfloat16", "float64", "keep"))
+    assert_agreement(np.array([[-213 * 2.0**-133, 2.0**-126]], rules.dtype), rules, [0])
 
 
 @pytest.fixture
@@ -157,10 +157,10 @@ def asked(monkeypatch):
 @pytest.mark.parametrize("op", ROUNDING)
 def test_right_float64_results_do_not_wait_for_the_loops(op, shape, asked):
     x = np.random.default_rng(0).normal(1, 0.01, shape)
-    terms = pickle.loads(pickle.dumps(terms_for(op, ("float64", "native", "keep"))))
+    rules = pickle.loads(pickle.dumps(rules_for(op, ("float64", "native", "keep"))))
     ufunc = {"MUL": np.multiply, "LOG_ADD": np.logaddexp}.get(op, np.add)
     got = ufunc.accumulate(x * x if op == "SQUARE_ADD" else x, 1)[:, -1]
-    assert judge(Case(op, x, 1), got / shape[1] ** (op == "MEAN"), terms).failure is None
+    assert judge(Case(op, x, 1), got / shape[1] ** (op == "MEAN"), rules).failure is None
     assert not asked
 
 
@@ -168,19 +168,19 @@ def test_right_float64_results_do_not_wait_for_the_loops(op, shape, asked):
 @pytest.mark.parametrize("got", [0, np.inf, np.nan])
 def test_products_beyond_float64_do_not_wait_for_the_loops(dtype, got, asked):
     x = np.array([0.3] * 2000 + [3.3] * 6000).astype(as_dtype(dtype))
-    assert judge(Case("MUL", x), got, Contract().terms("MUL", dtype)) == (0, 0, 1, None)
+    assert judge(Case("MUL", x), got, Contract().rules("MUL", dtype)) == (0, 0, 1, None)
     assert not asked
 
 
 def test_float64_squares_that_underflow_do_not_wait_for_the_loops(asked):
     case = Case("SQUARE_ADD", np.full((100, 3), 1e-200), 1)
-    assert judge(case, np.zeros(100), Contract().terms(case.op, "float64")) == (0, 100, 0, None)
+    assert judge(case, np.zeros(100), Contract().rules(case.op, "float64")) == (0, 100, 0, None)
     assert not asked
 
 
 def test_only_a_confirmed_failure_asks_the_loops(asked):
-    case, terms = Case("ADD", [0.1, 0.2]), Contract().terms("ADD", "float64")
-    assert judge(case, 0.4, terms, confirm=False).failure
+    case, rules = Case("ADD", [0.1, 0.2]), Contract().rules("ADD", "float64")
+    assert judge(case, 0.4, rules, confirm=False).failure
     assert not asked
-    assert judge(case, 0.4, terms).failure
+    assert judge(case, 0.4, rules).failure
     assert len(asked) == 1

@@ -14,7 +14,7 @@ import pytest
 
 import oracle
 from oracle import Case, Contract
-from oracle.dtypes import FORMATS, as_dtype
+from oracle.arrays.dtypes import FORMATS, as_dtype
 from oracle.judge import judge
 
 SETTINGS = [
@@ -41,14 +41,14 @@ SETTINGS = [
 every_setting = pytest.mark.parametrize("setting", SETTINGS, ids="-".join)
 
 
-def terms_for(op, setting):
+def rules_for(op, setting):
     dtype, accumulator, subnormals = setting
-    return Contract(accumulator=accumulator, subnormals=subnormals).terms(op, dtype)
+    return Contract(accumulator=accumulator, subnormals=subnormals).rules(op, dtype)
 
 
-def awkward(rng, terms, n):
+def awkward(rng, rules, n):
     """Terms near ties, near each other's last bit, and near the ends of the formats' ranges."""
-    formats = terms.element, terms.working
+    formats = rules.element, rules.working
     near = formats[rng.integers(2)]
     top, p = near.max_exponent, near.precision
     edges = [0, 0, 0, 3, top, top, top - 1, 1 - top, 3 - top - p, top // 2, -(top + p) // 2]
@@ -64,7 +64,7 @@ def awkward(rng, terms, n):
             value = rng.choice([0, 0, 1, math.inf, math.inf, math.nan])
         row.append(value if one_sign or rng.random() < 0.5 else -value)
     with np.errstate(all="ignore"):
-        return np.array(row).astype(terms.dtype)
+        return np.array(row).astype(rules.dtype)
 
 
 def rounded(value, to, flush=False):
@@ -105,13 +105,13 @@ def times(a, b):
 class Machine:
     """Each step rounds to the accumulator; if `mixed`, it may round to a wider format instead."""
 
-    def __init__(self, terms, mixed=False):
-        self.terms, self.mixed = terms, mixed
+    def __init__(self, rules, mixed=False):
+        self.rules, self.mixed = rules, mixed
         wider = (FORMATS[name] for name in ("float32", "float64"))
-        self.wider = next(each for each in wider if each.holds(terms.working))
+        self.wider = next(each for each in wider if each.holds(rules.working))
 
     def round(self, value):
-        return rounded(value, self.terms.working, self.terms.flushes)
+        return rounded(value, self.rules.working, self.rules.flushes)
 
     def step(self, value):
         if not self.mixed:
@@ -121,7 +121,7 @@ class Machine:
 
     def load(self, term):
         value = lift(term)
-        flushed = rounded(value, self.terms.element, self.terms.flushes)
+        flushed = rounded(value, self.rules.element, self.rules.flushes)
         return {self.round(flushed), value if self.mixed else self.round(value)}
 
     def trees(self, combine, leaves):
@@ -202,34 +202,34 @@ FORMS = {
 }
 
 
-def assert_all_accepted(results, row, terms):
+def assert_all_accepted(results, row, rules):
     stored = {
-        rounded(each, terms.element, flush) for each in results for flush in {False, terms.flushes}
+        rounded(each, rules.element, flush) for each in results for flush in {False, rules.flushes}
     }
-    got = np.array([float(each) for each in stored], terms.dtype)
-    case = Case(terms.op, np.tile(row, (len(got), 1)), 1)
+    got = np.array([float(each) for each in stored], rules.dtype)
+    case = Case(rules.op, np.tile(row, (len(got), 1)), 1)
     for confirm in (True, False):
-        failure = judge(case, got, terms, confirm).failure
+        failure = judge(case, got, rules, confirm).failure
         assert failure is None, f"{row.tolist()} gave {failure.got}, not {failure.want}"
 
 
 @every_setting
 @pytest.mark.parametrize("op", FORMS)
 def test_every_tree_over_every_order_is_accepted(op, setting, seed=0, rounds=6):
-    rng, terms = np.random.default_rng(seed), terms_for(op, setting)
+    rng, rules = np.random.default_rng(seed), rules_for(op, setting)
     longest = 5 if op in ("ADD", "MUL") else 4
     for n in (1, 2, 2, 3, 3) * rounds + (4, longest):
-        row = awkward(rng, terms, n)
-        assert_all_accepted(FORMS[op](Machine(terms), row.tolist()), row, terms)
+        row = awkward(rng, rules, n)
+        assert_all_accepted(FORMS[op](Machine(rules), row.tolist()), row, rules)
 
 
 @every_setting
 @pytest.mark.parametrize("op", ["ADD", "SQUARE_ADD", "MUL", "MEAN"])
 def test_precisions_may_be_mixed_from_step_to_step(op, setting, seed=1, rounds=4):
-    rng, terms = np.random.default_rng(seed), terms_for(op, setting)
+    rng, rules = np.random.default_rng(seed), rules_for(op, setting)
     for n in (2, 3) * rounds:
-        row = awkward(rng, terms, n)
-        assert_all_accepted(FORMS[op](Machine(terms, mixed=True), row.tolist()), row, terms)
+        row = awkward(rng, rules, n)
+        assert_all_accepted(FORMS[op](Machine(rules, mixed=True), row.tolist()), row, rules)
 
 
 @pytest.mark.parametrize(
@@ -243,34 +243,34 @@ def test_precisions_may_be_mixed_from_step_to_step(op, setting, seed=1, rounds=4
     ],
 )
 def test_the_orders_that_overflow_underflow_and_round_are_among_those_tried(op, row, expected):
-    terms = terms_for(op, ("float16", "native", "keep"))
-    results = FORMS[op](Machine(terms), row)
+    rules = rules_for(op, ("float16", "native", "keep"))
+    results = FORMS[op](Machine(rules), row)
     assert results == expected
-    assert_all_accepted(results, np.array(row, np.float16), terms)
+    assert_all_accepted(results, np.array(row, np.float16), rules)
 
 
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32", "float64"])
 @pytest.mark.parametrize("op", ["ADD", "MEAN", "SQUARE_ADD", "MUL", "LOG_ADD"])
 def test_long_chains_whose_errors_all_lean_one_way(op, dtype):
-    terms = terms_for(op, (dtype, "native", "keep"))
-    u = terms.working.unit
+    rules = rules_for(op, (dtype, "native", "keep"))
+    u = rules.working.unit
     tail = {"SQUARE_ADD": math.sqrt(u), "MUL": 1 + 2 * u, "LOG_ADD": 1 + math.log(u)}.get(op, u)
     ufunc = {"MUL": np.multiply, "LOG_ADD": np.logaddexp}.get(op, np.add)
     for n in (20, 200, 5000):
         for factor in (1, 1 + 4 * u):
-            x = np.array([1] + [tail * factor] * n).astype(terms.dtype)
+            x = np.array([1] + [tail * factor] * n).astype(rules.dtype)
             with np.errstate(all="ignore"):
                 y = ufunc.accumulate(x * x if op == "SQUARE_ADD" else x)[-1]
-            y = terms.dtype.type(float(y) / len(x)) if op == "MEAN" else y
-            assert judge(Case(op, x), y, terms).failure is None, (n, factor)
+            y = rules.dtype.type(float(y) / len(x)) if op == "MEAN" else y
+            assert judge(Case(op, x), y, rules).failure is None, (n, factor)
 
 
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
 def test_a_running_mean_and_a_mean_of_means_are_accepted(dtype):
-    terms, rng = terms_for("MEAN", (dtype, "native", "keep")), np.random.default_rng(2)
-    number = terms.dtype.type
-    x = rng.normal(1, 1, (500, 3, 7)).astype(terms.dtype)
-    running = np.zeros(len(x), terms.dtype)
+    rules, rng = rules_for("MEAN", (dtype, "native", "keep")), np.random.default_rng(2)
+    number = rules.dtype.type
+    x = rng.normal(1, 1, (500, 3, 7)).astype(rules.dtype)
+    running = np.zeros(len(x), rules.dtype)
     for i, column in enumerate(x.reshape(len(x), -1).T):
         running += (column - running) / number(i + 1)
     nested = np.add.reduce(np.add.reduce(x.T) * number(1 / 7)) * number(1 / 3)
@@ -286,20 +286,20 @@ def test_a_running_mean_and_a_mean_of_means_are_accepted(dtype):
     ],
 )
 def test_an_overflow_that_exact_arithmetic_would_not_have(op, dtype, row):
-    terms = terms_for(op, (dtype, "float16", "keep"))
-    results = FORMS[op](Machine(terms), row)
+    rules = rules_for(op, (dtype, "float16", "keep"))
+    results = FORMS[op](Machine(rules), row)
     assert math.inf in results
-    assert_all_accepted(results, np.array(row, dtype), terms)
+    assert_all_accepted(results, np.array(row, dtype), rules)
 
 
 def test_float64_squares_that_overflow_in_one_order_only():
     root = math.sqrt(FORMATS["float64"].largest)
-    terms, mixed = terms_for("SQUARE_ADD", ("float64", "native", "keep")), 0
+    rules, mixed = rules_for("SQUARE_ADD", ("float64", "native", "keep")), 0
     for scale in np.linspace(0.5, 1.2, 15):
         for row in set(permutations([root] + [scale * 2.0**485] * 3)):
-            results = sums_of_squares(Machine(terms), row)
+            results = sums_of_squares(Machine(rules), row)
             mixed += math.inf in results and len(results) > 1
-            assert_all_accepted(results, np.array(row), terms)
+            assert_all_accepted(results, np.array(row), rules)
     assert mixed
 
 
@@ -309,11 +309,11 @@ def test_integers_that_float64_rounds_may_be_reduced_before_or_after(op, row):
     contract = Contract(result_dtype=lambda op, dtype: "float64")
     reduce = partial(oracle.reduce, op, dtype="float64")
     for got in (reduce(row), reduce(np.array(row, float))):
-        assert judge(Case(op, row), got, contract.terms(op, "int64")).failure is None
+        assert judge(Case(op, row), got, contract.rules(op, "int64")).failure is None
 
 
 def test_both_routes_from_float64_to_sixteen_bits_are_accepted():
     for name, p in (("float16", 11), ("bfloat16", 8)):
-        terms = terms_for("ADD", (name, "float64", "keep"))
+        rules = rules_for("ADD", (name, "float64", "keep"))
         x = np.array([2.0**10, 2.0 ** (10 - p), 2.0**-20]).astype(as_dtype(name))
-        assert_all_accepted({power(10), power(10) + power(11 - p)}, x, terms)
+        assert_all_accepted({power(10), power(10) + power(11 - p)}, x, rules)

@@ -10,7 +10,7 @@ from numpy import inf, nan
 
 import oracle
 from oracle import Case, Contract, UndecidedWarning
-from oracle.dtypes import FLOATS, FORMATS, as_dtype, bits_of
+from oracle.arrays.dtypes import FLOATS, FORMATS, as_dtype, bits_of
 from oracle.judge import Kind, judge, judge_raise
 from oracle.judge.failures import Raised
 
@@ -21,9 +21,9 @@ NATIVE, FLUSH = {"accumulator": "native"}, {"subnormals": "flush"}
 
 def verdict(got, op, x, dtype="float32", axis=None, **contract):
     case = Case(op, np.array(x, as_dtype(dtype)), axis)
-    terms = Contract(**contract).terms(op, dtype)
-    result = judge(case, got, terms)
-    assert (judge(case, got, terms, confirm=False).failure is None) == (result.failure is None)
+    rules = Contract(**contract).rules(op, dtype)
+    result = judge(case, got, rules)
+    assert (judge(case, got, rules, confirm=False).failure is None) == (result.failure is None)
     return result
 
 
@@ -46,10 +46,10 @@ def test_one_ulp_off_on_an_exact_input_of_a_million_elements(op, dtype):
     scale = 1 if op == "MUL" else 2.0**-4
     x = (whole * scale).astype(as_dtype(dtype))
     right = np.array(y * scale ** (1 + (op == "SQUARE_ADD"))).astype(x.dtype)
-    case, terms = Case(op, x), Contract().terms(op, dtype)
-    assert judge(case, right, terms) == EXACT
+    case, rules = Case(op, x), Contract().rules(op, dtype)
+    assert judge(case, right, rules) == EXACT
     below, above = neighbours(right)
-    assert judge(case, below, terms, confirm=False).failure
+    assert judge(case, below, rules, confirm=False).failure
     with pytest.raises(AssertionError, match="wrong value"):
         oracle.assert_reduction(above, op, x)
 
@@ -57,17 +57,17 @@ def test_one_ulp_off_on_an_exact_input_of_a_million_elements(op, dtype):
 def published_bound(op, x, p):
     """`y` and `E` as the manual's table gives them, for terms that are all rough."""
     u, m = Fraction(1, 2**p), len(x)
-    terms = [Fraction(each) for each in x]
-    mass, squares, product = sum(map(abs, terms)), sum(t * t for t in terms), math.prod(terms)
+    rules = [Fraction(each) for each in x]
+    mass, squares, product = sum(map(abs, rules)), sum(t * t for t in rules), math.prod(rules)
     match op:
         case "ADD":
-            return sum(terms), (m - 1) * u * mass
+            return sum(rules), (m - 1) * u * mass
         case "SQUARE_ADD":
             return squares, m * u * squares
         case "MUL":
             return product, ((1 + u) ** (m - 1) - 1) * abs(product)
         case "MEAN":
-            return sum(terms) / m, (m + 2) * u * mass / m
+            return sum(rules) / m, (m + 2) * u * mass / m
     y = Fraction(math.log(math.fsum(map(math.exp, x))))
     return y, (m + 1) * u * (y + 8)
 
@@ -242,15 +242,15 @@ def test_what_the_contract_leaves_open_is_undecided():
     ],
 )
 def test_when_raising_is_right(op, length, empty, may_raise):
-    case, terms = Case(op, np.ones(length)), Contract(empty=empty).terms(op, "float64")
-    assert (judge_raise(case, Raised("ValueError"), terms).failure is None) == may_raise
+    case, rules = Case(op, np.ones(length)), Contract(empty=empty).rules(op, "float64")
+    assert (judge_raise(case, Raised("ValueError"), rules).failure is None) == may_raise
 
 
 def test_an_axis_out_of_range_must_raise():
     case = Case("ADD", [1.0], 1, in_range=False)
-    terms = Contract(bad_axis="raise").terms("ADD", "float64")
-    assert judge_raise(case, Raised("AxisError"), terms) == (0, 0, 0, None)
-    assert judge(case, 1.0, terms).failure.kind is Kind.DID_NOT_RAISE
+    rules = Contract(bad_axis="raise").rules("ADD", "float64")
+    assert judge_raise(case, Raised("AxisError"), rules) == (0, 0, 0, None)
+    assert judge(case, 1.0, rules).failure.kind is Kind.DID_NOT_RAISE
 
 
 def test_a_function_chooses_the_result_type():

@@ -14,8 +14,8 @@ import pytest
 import oracle
 from oracle import Case, Op
 from oracle.adapters import BUILT_IN, resolve
-from oracle.contract import pairs
-from oracle.dtypes import as_dtype
+from oracle.arrays.dtypes import as_dtype
+from oracle.model.contract import pairs
 
 from .support import ROOT, cli, only, python
 

@@ -161,7 +161,7 @@ def test_a_target_with_the_name_of_a_standard_module(target):
 def test_an_error_of_ours_shows_what_was_found_and_does_not_exit_1():
     write(
         "mine.py",
-        WRONG + "import oracle.search.investigate as ours\nours.needs_of = lambda *_: 1 / 0",
+        WRONG + "import oracle.diagnose.investigate as ours\nours.needs_of = lambda *_: 1 / 0",
     )
     done = cli("check", "mine", *QUICK)
     assert done.returncode == 2 and "FAIL  MAX int32" in done.stdout
@@ -232,7 +232,7 @@ def test_a_pipe_that_breaks_as_on_windows(monkeypatch, capsys):
 
 def test_a_rerun_command_is_quoted_for_windows(monkeypatch):
     write("my folder/mine.py", WRONG)
-    monkeypatch.setattr("oracle.wording.sys", type("sys", (), {"platform": "win32"}))
+    monkeypatch.setattr("oracle.arrays.formatting.sys", type("sys", (), {"platform": "win32"}))
     report = oracle.check("my folder/mine.py", dtypes="int32", effort="quick", store="saved")
     assert 'replay "my folder/mine.py" saved' in only(report.findings).rerun
 
@@ -240,7 +240,7 @@ def test_a_rerun_command_is_quoted_for_windows(monkeypatch):
 def test_pytest_needs_no_relative_path_to_its_root():
     write("root/mine.py", WRONG + "contract = {'dtypes': ['int8']}")
     write("here/conftest.py", "import os\ndef relpath(*_): raise ValueError('on another drive')")
-    code = "import os, pytest, conftest, oracle.pytest_checks; os.path.relpath = conftest.relpath\n"
+    code = "import os, pytest, conftest, oracle.pytest.checks; os.path.relpath = conftest.relpath\n"
     code += (
         "pytest.main(['--rootdir=../root', '--oracle=../root/mine.py', '--oracle-effort=quick'])"
     )

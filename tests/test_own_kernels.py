@@ -7,8 +7,8 @@ import pytest
 
 import oracle
 from oracle import Case, Contract
-from oracle.dtypes import as_dtype
-from oracle.layout import Layout
+from oracle.arrays.dtypes import as_dtype
+from oracle.arrays.layout import Layout
 
 from .support import python
 

@@ -17,7 +17,7 @@ from numpy.exceptions import AxisError
 
 import oracle
 from oracle import Op, UsageError
-from oracle.dtypes import FLOATS, FORMATS, INTEGERS, as_dtype
+from oracle.arrays.dtypes import FLOATS, FORMATS, INTEGERS, as_dtype
 from oracle.reference import round_float
 
 

@@ -10,10 +10,10 @@ import pytest
 import oracle
 from oracle import Case, Contract, UndecidedWarning, assert_reduction
 from oracle.adapters.numpy import adapter
-from oracle.dtypes import FORMATS, Format, as_dtype
+from oracle.arrays.dtypes import FORMATS, Format, as_dtype
 from oracle.judge import judge
 from oracle.judge.usual import UsualBound, accumulator, drift, orders
-from oracle.judge.usual.piece import Batch
+from oracle.judge.usual.simulation import Batch
 from oracle.judge.usual.summation import Summation
 
 from .benchmarks import accuracy, accuracy_data, accuracy_kernels
@@ -66,7 +66,7 @@ def test_half_the_proven_bound_is_refused_and_the_message_says_how_to_allow_it(o
     with pytest.raises(AssertionError, match=r'(?s)usual orders err by .*Contract\(order="any"\)'):
         assert_reduction(wrong, op, x)
     assert_reduction(wrong, op, x, contract=ANY)
-    assert judge(Case(op, x), wrong, USUAL.terms(op, dtype)).failure is None  # as `check` does
+    assert judge(Case(op, x), wrong, USUAL.rules(op, dtype)).failure is None  # as `check` does
 
 
 def test_a_result_beyond_the_proven_bound_is_not_blamed_on_the_order():
@@ -151,14 +151,14 @@ def test_summing_in_sorted_order_needs_any_order():
 def test_truncating_accumulators_are_simulated(op):
     x = accuracy_data.draw(accuracy_data.TUNING, op, 2000, 1, np.random.default_rng(0))
     x = x.astype(np.float32)
-    terms = Contract().terms(op, "float32").replace()
-    vars(terms)["working"] = Format("float32", 24, 127, truncates=True)
-    machine, case = accuracy_kernels.Machine(terms.working), Case(op, x, 1)
+    rules = Contract().rules(op, "float32").replace()
+    vars(rules)["working"] = Format("float32", 24, 127, truncates=True)
+    machine, case = accuracy_kernels.Machine(rules.working), Case(op, x, 1)
     for name, kernel in accuracy_kernels.tuning(op).items():
         with np.errstate(all="ignore"):
             got = kernel(machine, machine.fit(x)).astype(np.float32)
-        if not judge(case, got, terms, False).failure:
-            assert not judge(case, got, terms, False, UsualBound(case, terms).narrow).failure, name
+        if not judge(case, got, rules, False).failure:
+            assert not judge(case, got, rules, False, UsualBound(case, rules).narrow).failure, name
 
 
 @pytest.mark.parametrize("truncates", [False, True])
@@ -181,7 +181,7 @@ def test_the_simulated_arithmetic_is_right(precision, truncates):
 def test_the_drift_of_stretches_is_that_of_the_whole_loop():
     x = np.full((1, 10**6), 0.1, np.float32)
     exact = np.arange(1, 10**6 + 1) * float(x[0, 0])
-    batch = Batch(x, x.shape[1:], exact[-1:], exact[-1:], USUAL.terms("sum", "float32"))
+    batch = Batch(x, x.shape[1:], exact[-1:], exact[-1:], USUAL.rules("sum", "float32"))
     simulated = drift.drift(Summation, orders.FORWARD, batch)[0]
     assert simulated == pytest.approx(abs(x[0].cumsum() - exact).max(), rel=0.05)
 

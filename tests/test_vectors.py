@@ -11,7 +11,7 @@ import pytest
 import safetensors.numpy
 
 from oracle import Contract, UsageError
-from oracle.dtypes import DTYPES
+from oracle.arrays.dtypes import DTYPES
 from oracle.search import sources
 from oracle.vectors import budget, entry, export, exporting, manifest, verify
 
@@ -91,8 +91,8 @@ def test_a_right_reader_passes(ops, dtypes, layouts):
 @pytest.mark.parametrize("layouts", ["contiguous", "any"])
 def test_the_files_hold_the_checks_cases_bit_for_bit(layouts):
     contract = Contract(layouts=layouts)
-    folder, terms = exported(contract=contract), contract.terms("sum", "float32")
-    cases = [*sources.simplest(terms), *sources.planned(terms, 0, "quick", False, False)]
+    folder, rules = exported(contract=contract), contract.rules("sum", "float32")
+    cases = [*sources.simplest(rules), *sources.planned(rules, 0, "quick", False, False)]
     for case, record in zip(cases, cases_of(folder), strict=True):
         again = entry.unpack(entry.parse(record), folder)
         assert (again.axis, again.keepdims) == (case.axis, case.keepdims)
@@ -212,7 +212,7 @@ def test_the_manifest_keeps_the_contract():
     loaded = manifest.load(exported(None, None, contract=contract)).contract
     assert loaded.ops == contract.ops
     for pair in ("sum", "int8"), ("max", "int8"), ("max", "float16"):
-        assert loaded.terms(*pair) == contract.terms(*pair)
+        assert loaded.rules(*pair) == contract.rules(*pair)
 
 
 def _saving(**tensors):

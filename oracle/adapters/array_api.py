@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..case import Case
-from ..contract import Contract
-from ..dtypes import DType
+from ..arrays.dtypes import DType
 from ..errors import UsageError, summary
-from ..ops import TRAITS, Op, default_result
+from ..model.case import Case
+from ..model.contract import Contract
+from ..model.operation import TRAITS, Op, default_result
 from .functions import FunctionAdapter, in_namespace
 from .protocol import Source
 from .scripted import keywords, run, square_type

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from ..case import Case
-from ..contract import pairs
-from ..dtypes import Array, DType, as_dtype, format_of, is_float
+from ..arrays.dtypes import Array, DType, as_dtype, format_of, is_float
 from ..judge import NotAnArray, as_output, judge
-from ..ops import TRAITS, Op
-from ..terms import Terms
+from ..model.case import Case
+from ..model.contract import pairs
+from ..model.operation import TRAITS, Op
+from ..model.rules import Rules
 from .protocol import Adapter
 from .targets import resolve
 
@@ -38,13 +38,13 @@ class Chain:
 
     def _lowered(self, case: Case) -> Array:
         op, x, axes = case.op, case.x, case.axes
-        terms = self._inner.contract.terms(op, x.dtype)
+        rules = self._inner.contract.rules(op, x.dtype)
         if not axes:
             x, axes = x[..., None], (x.ndim,)
         if len(axes) == 1:
             return self._step(op, x, axes[0]).reshape(case.output_shape)
-        carried = _carried(terms)
-        first = carried if terms.floating and is_float(carried) else x.dtype
+        carried = _carried(rules)
+        first = carried if rules.floating and is_float(carried) else x.dtype
         later = TRAITS[op].partials or op
         if not (self._can(op, first) and self._can(later, carried)):
             # With no way to combine partial results rightly, lay the terms along one axis.
@@ -53,18 +53,18 @@ class Chain:
         x = self._step(op, x.astype(first, copy=False), axes[-1])
         for axis in reversed(axes[:-1]):
             x = self._step(later, x, axis)
-        return x.astype(terms.result if x.dtype == carried else x.dtype).reshape(case.output_shape)
+        return x.astype(rules.result if x.dtype == carried else x.dtype).reshape(case.output_shape)
 
     def _step(self, op: Op, x: Array, axis: int) -> Array:
         """Reduce one axis and keep it, with the arguments that the back end takes."""
-        terms = self._inner.contract.terms(op, x.dtype)
-        at = x.ndim - 1 if terms.axes == "last" else axis
+        rules = self._inner.contract.rules(op, x.dtype)
+        at = x.ndim - 1 if rules.axes == "last" else axis
         moved = np.moveaxis(x, axis, at)
-        if terms.layouts == "contiguous":
+        if rules.layouts == "contiguous":
             moved = moved.copy()
-        case = Case(op, moved, at, terms.keepdims)
+        case = Case(op, moved, at, rules.keepdims)
         returned = self._inner.adapter.reduce(case)
-        result = as_output(returned, terms.result, case.output_shape)
+        result = as_output(returned, rules.result, case.output_shape)
         if isinstance(result, NotAnArray) or result.shape != case.output_shape:
             raise _MisshapenError(result)
         return np.moveaxis(result if case.keepdims else np.expand_dims(result, at), at, axis)
@@ -78,25 +78,25 @@ class Chain:
         """Whether the back end has this op and dtype. A wrong answer to that is a fault too."""
         if not pairs(self._inner.contract, op, dtype, self.ops):
             return False
-        terms = self._inner.contract.terms(op, dtype)
-        rank = min((rank for rank in terms.ranks or [2] if rank > 1), default=1)
+        rules = self._inner.contract.rules(op, dtype)
+        rank = min((rank for rank in rules.ranks or [2] if rank > 1), default=1)
         x = np.ones((1,) * (rank - 1) + (2,), dtype)
         try:
             result = self._step(op, x, rank - 1)
         except (NotImplementedError, TypeError, ValueError):
             return False
         case = Case(op, x, -1, keepdims=True)
-        if failure := judge(case, result, terms).failure:
+        if failure := judge(case, result, rules).failure:
             raise AssertionError(f"{op} of {case} gave {failure.got}, not {failure.want}")
         return True
 
 
-def _carried(terms: Terms) -> DType:
+def _carried(rules: Rules) -> DType:
     """The type of partial results: rounding them to a narrower one would be a fault."""
-    rounds = TRAITS[terms.op].family == "arithmetic" and is_float(terms.result)
-    if not rounds or format_of(terms.result).holds(terms.working):
-        return terms.result
-    return as_dtype("float64" if terms.working.name == "float64" else "float32")
+    rounds = TRAITS[rules.op].family == "arithmetic" and is_float(rules.result)
+    if not rounds or format_of(rules.result).holds(rules.working):
+        return rules.result
+    return as_dtype("float64" if rules.working.name == "float64" else "float32")
 
 
 def chained(target: Any) -> Adapter:

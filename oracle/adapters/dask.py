@@ -1,9 +1,9 @@
 """The built-in target `dask`."""
 
-from ..axes import Shape
-from ..case import Case
-from ..contract import Contract
-from ..ops import TRAITS, Op
+from ..arrays.axes import Shape
+from ..model.case import Case
+from ..model.contract import Contract
+from ..model.operation import TRAITS, Op
 from .protocol import Source
 from .scripted import Scripted, keywords, square_type
 from .versions import require

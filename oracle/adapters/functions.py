@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator, Mapping
 from inspect import Parameter
 from typing import Any, Self
 
-from ..case import Case
-from ..contract import Contract, Setting
 from ..errors import UsageError
-from ..ops import TRAITS, Op
-from ..scopes import Scope
+from ..model.case import Case
+from ..model.contract import Contract, Setting
+from ..model.operation import TRAITS, Op
+from ..model.scopes import Scope
 from .loading import UNNAMED, importable, name_of
 from .protocol import Source
 from .search_path import is_library

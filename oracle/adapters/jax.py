@@ -7,9 +7,9 @@ from typing import Any
 
 import jax
 
-from ..case import Case
-from ..contract import Contract
-from ..ops import TRAITS, Op
+from ..model.case import Case
+from ..model.contract import Contract
+from ..model.operation import TRAITS, Op
 from .protocol import Source
 from .scripted import (
     Call,
@@ -66,7 +66,7 @@ def _arrays(device: str | None) -> tuple[str, str]:
 
 def _finished(result: str, case: Case, contract: Contract) -> str:
     # Only where it is needed: x64 also changes the types of a function's own constants.
-    if 8 in (case.x.itemsize, contract.terms(case.op, case.x.dtype).result.itemsize):
+    if 8 in (case.x.itemsize, contract.rules(case.op, case.x.dtype).result.itemsize):
         result = f"jax.enable_x64(True)(lambda: {result})()"
     return f"np.asarray({result})"
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ..case import Case
-from ..contract import Contract
-from ..ops import TRAITS, Op
+from ..model.case import Case
+from ..model.contract import Contract
+from ..model.operation import TRAITS, Op
 from .protocol import Source
 from .scripted import keywords, square_type
 

@@ -4,10 +4,10 @@ from functools import cache
 
 import onnx.defs
 
-from ..case import Case
-from ..contract import Contract
-from ..dtypes import DTYPES
-from ..ops import TRAITS, Op
+from ..arrays.dtypes import DTYPES
+from ..model.case import Case
+from ..model.contract import Contract
+from ..model.operation import TRAITS, Op
 from .versions import require
 
 require("onnx")

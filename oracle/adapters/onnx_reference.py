@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..case import Case
+from ..model.case import Case
 from . import onnx_model
 from .protocol import Source
 from .scripted import Scripted

@@ -4,7 +4,7 @@ from typing import Any
 
 from onnxruntime.capi import onnxruntime_pybind11_state as errors
 
-from ..case import Case
+from ..model.case import Case
 from . import onnx_model
 from .protocol import Source
 from .scripted import Scripted, refusals

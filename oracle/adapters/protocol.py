@@ -4,8 +4,8 @@ from typing import NamedTuple, Protocol, runtime_checkable
 
 from numpy.typing import ArrayLike
 
-from ..case import Case
-from ..contract import Contract
+from ..model.case import Case
+from ..model.contract import Contract
 
 
 @runtime_checkable

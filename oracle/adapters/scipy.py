@@ -1,8 +1,8 @@
 """The built-in target `scipy`."""
 
-from ..case import Case
-from ..contract import Contract
-from ..ops import Op
+from ..model.case import Case
+from ..model.contract import Contract
+from ..model.operation import Op
 from .protocol import Source
 from .scripted import Scripted, keywords
 from .versions import require

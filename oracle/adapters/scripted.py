@@ -9,11 +9,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..case import Case
-from ..contract import Contract
-from ..dtypes import Array, is_float
+from ..arrays.dtypes import Array, is_float
 from ..errors import summary
-from ..ops import Op, default_result
+from ..model.case import Case
+from ..model.contract import Contract
+from ..model.operation import Op, default_result
 from .functions import FunctionAdapter, in_mapping
 from .protocol import Source
 

@@ -10,8 +10,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from ..case import Case
-from ..contract import (
+from ..errors import UsageError, summary
+from ..model.case import Case
+from ..model.contract import (
     Contract,
     as_list,
     pairs,
@@ -19,8 +20,7 @@ from ..contract import (
     refuse_idle_settings,
     settings_in,
 )
-from ..errors import UsageError, summary
-from ..ops import Op
+from ..model.operation import Op
 from . import loading, search_path
 from .array_api import ArrayApiAdapter, is_namespace
 from .functions import Function, FunctionAdapter, in_mapping, in_namespace

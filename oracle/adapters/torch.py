@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from ..case import Case
-from ..contract import Contract
-from ..dtypes import DType
-from ..ops import TRAITS, Op, default_result
+from ..arrays.dtypes import DType
+from ..model.case import Case
+from ..model.contract import Contract
+from ..model.operation import TRAITS, Op, default_result
 from .protocol import Source
 from .scripted import Call, Differentiable, Scripted, ScriptedFunctions, refusals, square_type
 from .versions import require

@@ -6,9 +6,9 @@ from functools import partial
 from ..adapters import resolve
 from ..describing import plot
 from ..describing.api import described, measure_in_worker, one_for_each_pair
+from ..isolation.workers import Task, Workers
 from ..report import terminal
 from ..search import Options, Request, choose_seed
-from ..search.workers import Task, Workers
 from .output import writable, write_json
 
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..casefile import write_atomically
 from ..errors import UsageError
+from ..files.cases import write_atomically
 from ..report import Report, Standing, terminal
 
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 from functools import partial
 
 from ..adapters import resolve
-from ..casefile import load_calls
-from ..contract import Contract
+from ..files.cases import load_calls
+from ..isolation.workers import Task, Workers
+from ..model.contract import Contract
 from ..report import Report, gathering, terminal
 from ..search import Check, Options, Request, Result, choose_seed
-from ..search.workers import Task, Workers
 from .output import conclude, shown_if_cut_short, writable
 
 

@@ -3,11 +3,11 @@
 from argparse import Namespace
 
 from .. import vectors
+from ..arrays.formatting import command_line
 from ..errors import printable
 from ..report import Report
 from ..vectors.exporting import CONTIGUOUS
 from ..vectors.verifying import verify_into
-from ..wording import command_line
 from .output import conclude, shown_if_cut_short, writable
 
 

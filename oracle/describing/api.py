@@ -7,11 +7,11 @@ from numpy.typing import DTypeLike
 
 from ..adapters import resolve
 from ..errors import UsageError
-from ..ops import OpLike
+from ..isolation.process import Worker
+from ..isolation.workers import Task, TimedRunner
+from ..model.operation import OpLike
+from ..run.runner import LocalRunner
 from ..search import Check, Options, Request, checks_for, choose_seed
-from ..search.process import Post
-from ..search.runner import LocalRunner
-from ..search.workers import Task, TimedRunner
 from .behaviour import Behaviour
 from .description import Description
 from .measuring import measure
@@ -35,13 +35,13 @@ def describe(
     return described(resolved.name, seed, behaviours)
 
 
-def measure_in_worker(post: Post, task: Task, options: Options, timeout: float) -> Behaviour:
+def measure_in_worker(worker: Worker, task: Task, options: Options, timeout: float) -> Behaviour:
     check = task.check
     assert check.op is not None
     for failure in (task.fatal_at or {}).values():
         return Behaviour(check, crash=failure.got)
-    target = post.target.ready_for(check.op, check.function)
-    return measure(target, check, options.seed, TimedRunner(post, check))
+    target = worker.target.ready_for(check.op, check.function)
+    return measure(target, check, options.seed, TimedRunner(worker, check))
 
 
 def one_for_each_pair(checks: list[Check]) -> list[Check]:

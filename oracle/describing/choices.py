@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from ..dtypes import FLOAT32, FORMATS, format_of, is_float
-from ..ops import TRAITS, Op
-from ..scopes import has_effect
-from ..terms import Terms
+from ..arrays.dtypes import FLOAT32, FORMATS, format_of, is_float
+from ..model.operation import TRAITS, Op
+from ..model.rules import Rules
+from ..model.scopes import has_effect
 
 Choices = Mapping[str, Sequence[Any]]
 
@@ -25,48 +25,48 @@ _CHOICES: Choices = {
 }
 
 
-def rounds(terms: Terms) -> bool:
-    return TRAITS[terms.op].family == "arithmetic" and is_float(terms.result)
+def rounds(rules: Rules) -> bool:
+    return TRAITS[rules.op].family == "arithmetic" and is_float(rules.result)
 
 
-def shows_rounding(terms: Terms) -> bool:
+def shows_rounding(rules: Rules) -> bool:
     """Whether the accumulator's errors reach the result, which may be rounded more coarsely.
 
     Where they do not, a promise about them would pass here and then fail a check by luck.
     """
-    if not rounds(terms):
+    if not rounds(rules):
         return True
-    cancels = terms.op in (Op.ADD, Op.MEAN)
-    return cancels or format_of(terms.result).precision >= terms.working.precision
+    cancels = rules.op in (Op.ADD, Op.MEAN)
+    return cancels or format_of(rules.result).precision >= rules.working.precision
 
 
-def choices_for(terms: Terms, *, narrow_accumulators: bool) -> Choices:
+def choices_for(rules: Rules, *, narrow_accumulators: bool) -> Choices:
     """Without `narrow_accumulators`, the accumulator is at least as wide as the input."""
-    dtype = terms.dtype.name
+    dtype = rules.dtype.name
     choices = {
-        key: [value for value in values if has_effect(key, value, terms.op, dtype)]
+        key: [value for value in values if has_effect(key, value, rules.op, dtype)]
         for key, values in _CHOICES.items()
     }
     if choices["empty"] == ["unspecified"]:
         choices["empty"] = ["either", "unspecified"]
-    if terms.axes in ("last", "all"):  # no axis that is out of range can be passed
+    if rules.axes in ("last", "all"):  # no axis that is out of range can be passed
         del choices["bad_axis"]
-    if not rounds(terms):
+    if not rounds(rules):
         del choices["accumulator"], choices["rounding"]
     else:
         formats = [FORMATS[name] for name in choices["accumulator"]]
-        if not shows_rounding(terms.replace(accumulator="default")):
+        if not shows_rounding(rules.replace(accumulator="default")):
             formats = [each for each in formats if FLOAT32.holds(each)]
-        element = terms.element
+        element = rules.element
         wide = [f for f in formats if f.holds(element) and not f.truncates]
         narrow = [f for f in formats if f not in wide and element.holds(f) and narrow_accumulators]
         choices["accumulator"] = [each.name for each in wide + narrow]
     return {key: values for key, values in choices.items() if values}
 
 
-def strictest(terms: Terms, choices: Choices, passes: Callable[[Terms], bool]) -> Terms | None:
+def strictest(rules: Rules, choices: Choices, passes: Callable[[Rules], bool]) -> Rules | None:
     """The strictest terms that pass, settled a field at a time from the loosest."""
-    loosest = terms.replace(**{key: values[-1] for key, values in choices.items()})
+    loosest = rules.replace(**{key: values[-1] for key, values in choices.items()})
     # No accumulator is the loosest: float16 has less range, and bfloat16 less precision.
     starts = [loosest.replace(accumulator=name) for name in choices.get("accumulator", ())]
     settled = (_tightened(start, choices, passes) for start in starts or [loosest] if passes(start))
@@ -82,8 +82,8 @@ def strictest(terms: Terms, choices: Choices, passes: Callable[[Terms], bool]) -
     return best
 
 
-def _tightened(terms: Terms, choices: Choices, passes: Callable[[Terms], bool]) -> Terms:
+def _tightened(rules: Rules, choices: Choices, passes: Callable[[Rules], bool]) -> Rules:
     for key, values in choices.items():
         if key != "accumulator":
-            terms = next(filter(passes, [terms.replace(**{key: value}) for value in values]))
-    return terms if shows_rounding(terms) else terms.replace(logs="absolute")
+            rules = next(filter(passes, [rules.replace(**{key: value}) for value in values]))
+    return rules if shows_rounding(rules) else rules.replace(logs="absolute")

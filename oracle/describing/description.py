@@ -9,11 +9,11 @@ from typing import Any
 
 from numpy.typing import DTypeLike
 
-from ..axes import PATHS
-from ..contract import Contract
-from ..dtypes import DTYPES, FLOATS, INTEGERS, dtype_name
+from ..arrays.axes import PATHS
+from ..arrays.dtypes import DTYPES, FLOATS, INTEGERS, dtype_name
 from ..errors import printable
-from ..ops import Op, OpLike
+from ..model.contract import Contract
+from ..model.operation import Op, OpLike
 from .behaviour import Behaviour
 from .summary import contract_for
 

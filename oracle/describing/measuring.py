@@ -7,17 +7,17 @@ allow is kept as a witness, and the terms become the strictest under which every
 from typing import NamedTuple
 
 from ..adapters import Target
-from ..axes import PATHS, path_of
-from ..case import Case
-from ..dtypes import Array, Format
+from ..arrays.axes import PATHS, path_of
+from ..arrays.dtypes import Array, Format
 from ..generate.promises import depth_cases
 from ..judge import Kind, NotAnArray, judge, judge_raise
 from ..judge.depth import least_depth
 from ..judge.failures import Raised
-from ..scopes import has_effect
+from ..model.case import Case
+from ..model.rules import Depths, Rules
+from ..model.scopes import has_effect
+from ..run.runner import LocalRunner
 from ..search import Check, quietly, sources
-from ..search.runner import LocalRunner
-from ..terms import Depths, Terms
 from .behaviour import Behaviour
 from .choices import Choices, choices_for, rounds, shows_rounding, strictest
 from .limits import with_limits
@@ -31,18 +31,18 @@ class _Witness(NamedTuple):
     case: Case
     response: Array | NotAnArray | Raised
 
-    def passes(self, terms: Terms) -> bool:
-        if not terms.allows(self.case):
+    def passes(self, rules: Rules) -> bool:
+        if not rules.allows(self.case):
             return True
         if isinstance(self.response, Raised):
-            return judge_raise(self.case, self.response, terms).failure is None
-        return judge(self.case, self.response, terms, confirm=False).failure is None
+            return judge_raise(self.case, self.response, rules).failure is None
+        return judge(self.case, self.response, rules, confirm=False).failure is None
 
 
 @quietly()
 def measure(target: Target, check: Check, seed: int, runner: LocalRunner) -> Behaviour:
     assert check.op is not None
-    declared = target.contract.terms(check.op, check.dtype).replace(depth=None, reproducible=False)
+    declared = target.contract.rules(check.op, check.dtype).replace(depth=None, reproducible=False)
     failures = (
         runner.run(case, declared).verdict.failure
         for case in sources.probes_of_support(declared, False)
@@ -50,52 +50,52 @@ def measure(target: Target, check: Check, seed: int, runner: LocalRunner) -> Beh
     first = next(failures)
     if isinstance(first, Raised) and all(isinstance(each, Raised) for each in failures):
         return Behaviour(check, missing=first.got)
-    terms = with_limits(declared, runner)
-    search = _Search(terms, choices_for(terms, narrow_accumulators=True), runner)
+    rules = with_limits(declared, runner)
+    search = _Search(rules, choices_for(rules, narrow_accumulators=True), runner)
     search.run(seed, target.few_shapes)
-    if search.wrong_values and rounds(terms) and search.terms.narrowing:
+    if search.wrong_values and rounds(rules) and search.rules.narrowing:
         # A narrow accumulator allows much of what a plain fault does, and would be blamed for it.
-        search = _Search(terms, choices_for(terms, narrow_accumulators=False), runner)
+        search = _Search(rules, choices_for(rules, narrow_accumulators=False), runner)
         search.run(seed, target.few_shapes)
     return search.behaviour(check)
 
 
 class _Search:
-    def __init__(self, limits: Terms, choices: Choices, runner: LocalRunner) -> None:
+    def __init__(self, limits: Rules, choices: Choices, runner: LocalRunner) -> None:
         self._choices, self._runner = choices, runner
         self._witnesses: list[_Witness] = []
         self._errors: dict[str, dict[int, int]] = {}
         self._unexplained = self.wrong_values = 0
         start = strictest(limits, choices, lambda _: True)
         assert start is not None
-        self.terms = start
+        self.rules = start
 
     def run(self, seed: int, few_shapes: bool) -> None:
         self._until_settled(seed, "quick", few_shapes)
         while True:
-            accumulator = _accumulator(self.terms)
-            level = "batches" if shows_rounding(self.terms) else "runs"
+            accumulator = _accumulator(self.rules)
+            level = "batches" if shows_rounding(self.rules) else "runs"
             depth = self._measured_depths(few_shapes)
-            self.terms = self.terms.replace(depth=depth, reproducible=level)
+            self.rules = self.rules.replace(depth=depth, reproducible=level)
             self._until_settled(seed, "default", few_shapes)
-            if _accumulator(self.terms) == accumulator:  # a large case may show a narrower one
+            if _accumulator(self.rules) == accumulator:  # a large case may show a narrower one
                 return
 
     def _until_settled(self, seed: int, effort: str, few_shapes: bool) -> None:
         """The cases depend on the accumulator and on subnormals, so a change there starts anew."""
         while True:
-            before = _accumulator(self.terms), self.terms.subnormals
+            before = _accumulator(self.rules), self.rules.subnormals
             self._unexplained = self.wrong_values = 0
-            for case in sources.planned(self.terms, seed, effort, few_shapes, False):
+            for case in sources.planned(self.rules, seed, effort, few_shapes, False):
                 self._try(case)
-                if before != (_accumulator(self.terms), self.terms.subnormals):
+                if before != (_accumulator(self.rules), self.rules.subnormals):
                     break
             else:
                 return
 
     def _try(self, case: Case) -> None:
-        while self.terms.allows(case) and self._unexplained < _MOST_UNEXPLAINED:
-            failure = self._runner.run(case, self.terms).verdict.failure
+        while self.rules.allows(case) and self._unexplained < _MOST_UNEXPLAINED:
+            failure = self._runner.run(case, self.rules).verdict.failure
             if failure is None:
                 return
             if not self._loosen(case, failure.kind):
@@ -106,9 +106,9 @@ class _Search:
 
     def _loosen(self, case: Case, kind: Kind) -> bool:
         """Move to looser terms that allow what the call did. False if there are none."""
-        before = self.terms
+        before = self.rules
         if kind in (Kind.RUNS_DIFFER, Kind.BATCHES_DIFFER):
-            self.terms = before.replace(
+            self.rules = before.replace(
                 reproducible="runs" if kind is Kind.BATCHES_DIFFER else False
             )
             return True
@@ -116,7 +116,7 @@ class _Search:
         if witness.passes(before):
             return False  # it comes and goes
         if before.depth and witness.passes(before.replace(depth=None)):
-            self.terms = before.replace(depth=self._deepened(before.depth, witness))
+            self.rules = before.replace(depth=self._deepened(before.depth, witness))
             return True
         witnesses = [witness, *self._witnesses]
         found = strictest(
@@ -125,13 +125,13 @@ class _Search:
         if found is None:
             return False
         same_sums = _accumulator(found) == _accumulator(before)
-        self.terms = found.replace(depth=before.depth) if same_sums else found
+        self.rules = found.replace(depth=before.depth) if same_sums else found
         self._witnesses = witnesses
         return True
 
     def _witness(self, case: Case) -> _Witness:
         try:
-            response = self._runner.call(case.placed(), self.terms)
+            response = self._runner.call(case.placed(), self.rules)
         except (Exception, SystemExit) as error:
             return _Witness(case, Raised.of(error))
         kept = not isinstance(response, NotAnArray) and response.size <= max(case.outputs, 1)
@@ -140,48 +140,48 @@ class _Search:
     def _deepened(self, depths: Depths, witness: _Witness) -> Depths:
         assert not isinstance(witness.response, NotAnArray | Raised)
         case = witness.case
-        needed = least_depth(case, witness.response, self.terms)
+        needed = least_depth(case, witness.response, self.rules)
         bounded = needed is not None and 64 * needed < case.length
         path = path_of(case.axes, case.x.ndim)
         return depths._replace(**{path: _with_room(needed) if needed and bounded else None})
 
     def _measured_depths(self, few_shapes: bool) -> Depths | None:
-        terms = self.terms.replace(depth=Depths(1, 1, 1), reproducible=False)
+        rules = self.rules.replace(depth=Depths(1, 1, 1), reproducible=False)
         if not (
-            has_effect("depth", 1, terms.op, terms.dtype.name)
-            and rounds(terms)
-            and shows_rounding(terms)
+            has_effect("depth", 1, rules.op, rules.dtype.name)
+            and rounds(rules)
+            and shows_rounding(rules)
         ):
             return None
         lengths = _LENGTHS[::2] if few_shapes else _LENGTHS
-        self._errors = {path: self._errors_on(path, lengths, terms) for path in PATHS}
-        return Depths(*(_promise(self._errors[path], terms.working) for path in PATHS))
+        self._errors = {path: self._errors_on(path, lengths, rules) for path in PATHS}
+        return Depths(*(_promise(self._errors[path], rules.working) for path in PATHS))
 
-    def _errors_on(self, path: str, lengths: list[int], terms: Terms) -> dict[int, int]:
+    def _errors_on(self, path: str, lengths: list[int], rules: Rules) -> dict[int, int]:
         errors: dict[int, int] = {}
         for length in lengths:
-            for case in depth_cases(terms, path, length):
+            for case in depth_cases(rules, path, length):
                 response = self._witness(case).response
                 if isinstance(response, NotAnArray | Raised):
                     continue
-                if depth := least_depth(case, response, terms, errors.get(length, 1)):
+                if depth := least_depth(case, response, rules, errors.get(length, 1)):
                     errors[length] = depth
         return errors
 
     def behaviour(self, check: Check) -> Behaviour:
-        terms = self.terms
+        rules = self.rules
         keys = [*_LIMITS, *self._choices, "reproducible"] + (["depth"] if self._errors else [])
-        settings = {key: getattr(terms, key) for key in keys}
-        if terms.depth and not any(terms.depth):
+        settings = {key: getattr(rules, key) for key in keys}
+        if rules.depth and not any(rules.depth):
             settings["depth"] = None
-        accumulator = terms.working.name if rounds(terms) else ""
+        accumulator = rules.working.name if rounds(rules) else ""
         for name in ("native", "default") if accumulator else ():
-            if terms.replace(accumulator=name).working == terms.working:
+            if rules.replace(accumulator=name).working == rules.working:
                 settings["accumulator"] = name
         errors = {path: errors for path, errors in self._errors.items() if errors}
         return Behaviour(
             check,
-            result=terms.result.name,
+            result=rules.result.name,
             accumulator=accumulator,
             settings=settings,
             errors=errors,
@@ -189,8 +189,8 @@ class _Search:
         )
 
 
-def _accumulator(terms: Terms) -> Format | None:
-    return terms.working if rounds(terms) else None
+def _accumulator(rules: Rules) -> Format | None:
+    return rules.working if rounds(rules) else None
 
 
 def _with_room(depth: int) -> int:

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..axes import PATHS
-from ..contract import Contract
-from ..ops import TRAITS, Op
+from ..arrays.axes import PATHS
+from ..model.contract import Contract
+from ..model.operation import TRAITS, Op
 from .behaviour import Behaviour
 
 Pair = tuple[Op, str]

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..dtypes import Array, format_of
-from ..terms import Terms
-from .canvas import Canvas, Pattern, Room, Tier
+from ..arrays.dtypes import Array, format_of
+from ..model.rules import Rules
+from .patterns import Headroom, Pattern, RowMaker, Tier
 
 ORDER_SENSITIVE = "order-sensitive"
 DEPTH_PATTERNS = ("spike first", "spike last", "tenths")
@@ -16,71 +16,75 @@ Term = Callable[[float], float]
 """The input that adds a given amount to the sum, such as its root for a sum of squares."""
 
 
-def _spike(terms: Terms, term: Term) -> float:
+def _spike(rules: Rules, term: Term) -> float:
     """A power of four, so large that a term under its last place is still a normal number."""
     spike = 1.0
-    while abs(term(spike * terms.working.unit / 2)) < terms.element.smallest_normal:
-        if 8 * spike > min(terms.working.largest, terms.element.largest):
+    while abs(term(spike * rules.working.unit / 2)) < rules.element.smallest_normal:
+        if 8 * spike > min(rules.working.largest, rules.element.largest):
             break
         spike *= 4
     return spike
 
 
-def depth_patterns(terms: Terms, term: Term, *, cancels: bool = False) -> list[Pattern]:
+def depth_patterns(rules: Rules, term: Term, *, cancels: bool = False) -> list[Pattern]:
     """Each rounding errs by nearly all that it may, in one direction, so the error counts them."""
-    if terms.depth is None:
+    if rules.depth is None:
         return []
-    spike = _spike(terms, term)
-    lost = spike * terms.working.unit * (1 - 2.0**-5)
-    hidden = format_of(terms.result).precision < terms.working.precision
+    spike = _spike(rules, term)
+    lost = spike * rules.working.unit * (1 - 2.0**-5)
+    hidden = format_of(rules.result).precision < rules.working.precision
 
-    def spiked(c: Canvas, at: int) -> Array:
-        rows = c.full(term(lost))
+    def spiked(make: RowMaker, at: int) -> Array:
+        rows = make.full(term(lost))
         if cancels and hidden:  # or the result's own rounding would cover the error
             rows[:, -1 - at] = -spike
         rows[:, at] = term(spike)
         return rows
 
-    def tenths(c: Canvas) -> Array:
-        return c.full(term(0.1 * 2.0 ** min(0, Room.of(terms).exponent - c.length.bit_length())))
+    def tenths(make: RowMaker) -> Array:
+        return make.full(
+            term(0.1 * 2.0 ** min(0, Headroom.of(rules).exponent - make.length.bit_length()))
+        )
 
-    paints = (lambda c: spiked(c, 0)), (lambda c: spiked(c, -1)), tenths
-    return [Pattern(name, paint) for name, paint in zip(DEPTH_PATTERNS, paints, strict=True)]
+    fills = (lambda make: spiked(make, 0)), (lambda make: spiked(make, -1)), tenths
+    return [Pattern(name, fill) for name, fill in zip(DEPTH_PATTERNS, fills, strict=True)]
 
 
-def rounding_pattern(terms: Terms, term: Term) -> Pattern:
+def rounding_pattern(rules: Rules, term: Term) -> Pattern:
     """Terms just under a spike's last place. Rounding to the nearest keeps them, and truncation
     loses each. At powers of two from the spike, they meet it one by one in most trees."""
-    spike = _spike(terms, term)
-    last_place = spike * 2.0 ** (1 - terms.working.precision)
+    spike = _spike(rules, term)
+    last_place = spike * 2.0 ** (1 - rules.working.precision)
 
-    def paint(c: Canvas) -> Array:
-        rows = c.blank()
-        places = [1 << power for power in range((c.length - 1).bit_length())]
-        rows[:, places[-2 - c.below(8) :]] = term(last_place * (0.8 + 0.18 * c.rng.random()))
+    def fill(make: RowMaker) -> Array:
+        rows = make.blank()
+        places = [1 << power for power in range((make.length - 1).bit_length())]
+        rows[:, places[-2 - make.below(8) :]] = term(last_place * (0.8 + 0.18 * make.rng.random()))
         rows[:, 0] = term(spike)
         return rows
 
-    return Pattern("under the last place", paint)
+    return Pattern("under the last place", fill)
 
 
-def reproducibility_patterns(terms: Terms, make: Callable[[Canvas], Array]) -> list[Pattern]:
+def reproducibility_patterns(rules: Rules, draw: Callable[[RowMaker], Array]) -> list[Pattern]:
     """Dense and inexact, for a promise that the bits stay the same."""
-    return [Pattern(ORDER_SENSITIVE, make, Tier.CORE)] if terms.reproducible else []
+    return [Pattern(ORDER_SENSITIVE, draw, Tier.CORE)] if rules.reproducible else []
 
 
-def cancelling_noise(c: Canvas) -> Array:
+def cancelling_noise(make: RowMaker) -> Array:
     """Terms of many sizes and their negatives, so that a sum is nothing but its rounding errors."""
-    shape = c.outputs, (c.length + 1) // 2
+    shape = make.outputs, (make.length + 1) // 2
     # Large, so that even a 16-bit mean of those errors does not vanish.
     top = min(
-        Room.of(c.terms).exponent - 3, c.terms.working.max_exponent - c.length.bit_length(), 12
+        Headroom.of(make.rules).exponent - 3,
+        make.rules.working.max_exponent - make.length.bit_length(),
+        12,
     )
-    half = c.rng.standard_normal(shape) * np.exp2(top - 16 * c.rng.random(shape))
-    mirror = -half[:, c.rng.permutation(shape[1])]
-    return np.hstack([half, mirror])[:, : c.length].astype(c.terms.dtype)
+    half = make.rng.standard_normal(shape) * np.exp2(top - 16 * make.rng.random(shape))
+    mirror = -half[:, make.rng.permutation(shape[1])]
+    return np.hstack([half, mirror])[:, : make.length].astype(make.rules.dtype)
 
 
-def normal_noise(c: Canvas) -> Array:
-    scale = min(1, 2.0 ** (Room.of(c.terms).exponent / 2 - 2) / math.sqrt(c.length))
-    return (scale * c.rng.standard_normal((c.outputs, c.length))).astype(c.terms.dtype)
+def normal_noise(make: RowMaker) -> Array:
+    scale = min(1, 2.0 ** (Headroom.of(make.rules).exponent / 2 - 2) / math.sqrt(make.length))
+    return (scale * make.rng.standard_normal((make.outputs, make.length))).astype(make.rules.dtype)

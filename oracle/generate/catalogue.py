@@ -3,16 +3,16 @@
 from collections.abc import Callable
 from functools import lru_cache, partial
 
-from ..ops import Op
-from ..terms import Terms
-from .canvas import Pattern
+from ..model.operation import Op
+from ..model.rules import Rules
 from .integers import integer_product_patterns, integer_sum_patterns
 from .logs import log_patterns
+from .patterns import Pattern
 from .products import product_patterns
 from .selections import logic_patterns, order_patterns
 from .sums import square_patterns, sum_patterns
 
-_Maker = Callable[[Terms], list[Pattern]]
+_Maker = Callable[[Rules], list[Pattern]]
 
 _FLOATS_AND_INTEGERS: dict[Op, tuple[_Maker, ...]] = {
     Op.ADD: (sum_patterns, integer_sum_patterns),
@@ -28,7 +28,7 @@ _FLOATS_AND_INTEGERS: dict[Op, tuple[_Maker, ...]] = {
 
 
 @lru_cache(maxsize=256)
-def patterns_for(terms: Terms) -> dict[str, Pattern]:
+def patterns_for(rules: Rules) -> dict[str, Pattern]:
     """The patterns by name. The first shows every term best, and one is always called "lone"."""
-    make = _FLOATS_AND_INTEGERS[terms.op][not terms.floating]
-    return {pattern.name: pattern for pattern in make(terms)}
+    draw = _FLOATS_AND_INTEGERS[rules.op][not rules.floating]
+    return {pattern.name: pattern for pattern in draw(rules)}

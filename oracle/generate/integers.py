@@ -3,39 +3,41 @@
 import math
 from functools import partial
 
-from ..dtypes import Array, is_float, limits
-from ..terms import Terms
-from .canvas import EVERY_SEAM, Canvas, Pattern, Tier, constant, planted
+from ..arrays.dtypes import Array, is_float, limits
+from ..model.rules import Rules
+from .patterns import EVERY_SEAM, Pattern, RowMaker, Tier, constant, planted
 
 
-def between(c: Canvas, least: int, greatest: int, width: int | None = None) -> Array:
-    return c.noise(
-        lambda k: c.rng.integers(least, greatest, k, c.terms.dtype, endpoint=True), width
+def between(make: RowMaker, least: int, greatest: int, width: int | None = None) -> Array:
+    return make.noise(
+        lambda k: make.rng.integers(least, greatest, k, make.rules.dtype, endpoint=True), width
     )
 
 
-def _ceiling(terms: Terms) -> int | None:
+def _ceiling(rules: Rules) -> int | None:
     """The largest result that is defined, unless results wrap."""
-    if is_float(terms.result):
+    if is_float(rules.result):
         return 2**24
-    wraps = terms.overflow == "wrap" or terms.result.kind == "b"
-    return None if wraps else int(limits(terms.result)[1] * (1 - 2.0**-20))
+    wraps = rules.overflow == "wrap" or rules.result.kind == "b"
+    return None if wraps else int(limits(rules.result)[1] * (1 - 2.0**-20))
 
 
-def integer_sum_patterns(terms: Terms, *, squares: bool = False) -> list[Pattern]:
-    least, greatest = map(int, limits(terms.dtype))
-    ceiling = _ceiling(terms)
+def integer_sum_patterns(rules: Rules, *, squares: bool = False) -> list[Pattern]:
+    least, greatest = map(int, limits(rules.dtype))
+    ceiling = _ceiling(rules)
 
-    def within(c: Canvas, low: int, high: int, width: int | None = None) -> Array:
+    def within(make: RowMaker, low: int, high: int, width: int | None = None) -> Array:
         """Terms from `low` to `high`, or as near as keeps the sum defined."""
-        k = c.length if width is None else width
+        k = make.length if width is None else width
         top = greatest + 1
         if ceiling is not None:
             k = min(k, ceiling)
             top = math.isqrt(ceiling // k) if squares else ceiling // k
         low, high = (min(max(end, least, -top), greatest, top) for end in (low, high))
-        block = between(c, low, high, k)
-        return c.plant(c.blank(), block[:, 0].squeeze()) if width == 1 else c.scatter(block)
+        block = between(make, low, high, k)
+        return (
+            make.plant(make.blank(), block[:, 0].squeeze()) if width == 1 else make.scatter(block)
+        )
 
     return [
         Pattern("any", partial(within, low=least, high=greatest), Tier.CORE),
@@ -48,25 +50,25 @@ def integer_sum_patterns(terms: Terms, *, squares: bool = False) -> list[Pattern
     ]
 
 
-def integer_product_patterns(terms: Terms) -> list[Pattern]:
-    least, greatest = map(int, limits(terms.dtype))
-    ceiling = _ceiling(terms)
-    if terms.dtype.kind == "b":
+def integer_product_patterns(rules: Rules) -> list[Pattern]:
+    least, greatest = map(int, limits(rules.dtype))
+    ceiling = _ceiling(rules)
+    if rules.dtype.kind == "b":
         return [
             constant("ones", 1, Tier.CORE),
-            planted("lone", Canvas.blank, 0, tier=Tier.CORE, spots=EVERY_SEAM),
+            planted("lone", RowMaker.blank, 0, tier=Tier.CORE, spots=EVERY_SEAM),
         ]
 
-    def signs(c: Canvas) -> Array:
-        return c.among([1, max(least, -1) or 1])
+    def signs(make: RowMaker) -> Array:
+        return make.among([1, max(least, -1) or 1])
 
-    def few(c: Canvas) -> Array:
-        k = min(c.length, int(math.log(ceiling or 2**62, 7)))
-        return c.scatter(between(c, 2, 7, k), signs(c))
+    def few(make: RowMaker) -> Array:
+        k = min(make.length, int(math.log(ceiling or 2**62, 7)))
+        return make.scatter(between(make, 2, 7, k), signs(make))
 
-    def odd(c: Canvas) -> Array:
+    def odd(make: RowMaker) -> Array:
         """Odd factors never wrap to zero, so each one shows at any length."""
-        rows = between(c, least, greatest)
+        rows = between(make, least, greatest)
         rows |= 1
         return rows
 
@@ -75,7 +77,7 @@ def integer_product_patterns(terms: Terms) -> list[Pattern]:
         Pattern("few", few, Tier.CORE),
         planted("lone", signs, top, tier=Tier.CORE, spots=2),
         planted("zero", few, 0, spots=2),
-        planted("high half", signs, min(1 << 4 * terms.dtype.itemsize, top)),
+        planted("high half", signs, min(1 << 4 * rules.dtype.itemsize, top)),
         Pattern("signs", signs),
     ]
     if ceiling is not None:

@@ -2,8 +2,8 @@
 
 import random
 
-from ..axes import Shape
-from ..layout import PLAIN, Layout, strides_for
+from ..arrays.axes import Shape
+from ..arrays.layout import PLAIN, Layout, strides_for
 
 LAYOUTS = (
     "contiguous",

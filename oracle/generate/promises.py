@@ -6,11 +6,11 @@ from itertools import product
 
 import numpy as np
 
-from ..axes import PATHS, Axis, Shape, from_rows, normalize_axes, path_of
-from ..case import Case
-from ..dtypes import Array
-from ..layout import PLAIN
-from ..terms import Terms
+from ..arrays.axes import PATHS, Axis, Shape, from_rows, normalize_axes, path_of
+from ..arrays.dtypes import Array
+from ..arrays.layout import PLAIN
+from ..model.case import Case
+from ..model.rules import Rules
 from .accuracy import DEPTH_PATTERNS, ORDER_SENSITIVE
 from .catalogue import patterns_for
 from .layouts import layout_named
@@ -24,29 +24,29 @@ _DEPTH_LAYOUTS = ("contiguous", "transposed", "stepped", "padded", "reversed", "
 _FEW_SIZES = [1, 2, 8, 33, 128, 512]
 
 
-def geometry(terms: Terms, path: str, outputs: int, length: int) -> tuple[Shape, Axis] | None:
+def shape_on_path(rules: Rules, path: str, outputs: int, length: int) -> tuple[Shape, Axis] | None:
     """A shape and an axis for rows on this path, if the contract allows any."""
     options: list[tuple[Shape, Axis]] = {
         "full": [((length,), None), ((length,), -1)],
         "last": [((outputs, length), -1)],
         "other": [((length, outputs), -2)],
     }[path]  # type: ignore[assignment]
-    for (sides, axis), rank in product(options, terms.ranks or (1, 2)):
+    for (sides, axis), rank in product(options, rules.ranks or (1, 2)):
         shape = (1,) * (rank - len(sides)) + sides
-        allowed = len(shape) == rank and terms.allows_axes(rank, axis, False)
+        allowed = len(shape) == rank and rules.allows_axes(rank, axis, False)
         if allowed and path_of(normalize_axes(axis, rank), rank) == path:
             return shape, axis
     return None
 
 
-def depth_cases(terms: Terms, path: str, length: int) -> Iterator[Case]:
-    if found := geometry(terms, path, 2, length):
+def depth_cases(rules: Rules, path: str, length: int) -> Iterator[Case]:
+    if found := shape_on_path(rules, path, 2, length):
         for name in DEPTH_PATTERNS:
-            yield expand(Recipe(*found, False, (name,), 0), terms)
+            yield expand(Recipe(*found, False, (name,), 0), rules)
 
 
 def _deep_in_other_forms(
-    terms: Terms, path: str, length: int, every_layout: bool
+    rules: Rules, path: str, length: int, every_layout: bool
 ) -> Iterator[Case]:
     """A strided input, or several axes, often get a plain loop where a vector gets a tree."""
     part = length // 5
@@ -54,59 +54,61 @@ def _deep_in_other_forms(
     forms += [((length, 3), 0), ((3, length, 2), 1), ((part, 3, 5), (0, 2)), ((5, 3, part), (0, 2))]
     forms += [((part, 5, 3), (0, 1)), ((3, part, 5), (1, 2)), ((length, 41), 0)]
     rng = random.Random(0)
-    for shape, axis in dict.fromkeys([*filter(None, [geometry(terms, path, 3, length)]), *forms]):
+    for shape, axis in dict.fromkeys(
+        [*filter(None, [shape_on_path(rules, path, 3, length)]), *forms]
+    ):
         rank = len(shape)
         if (
-            terms.allows_axes(rank, axis, False)
+            rules.allows_axes(rank, axis, False)
             and path_of(normalize_axes(axis, rank), rank) == path
         ):
             for name in _DEPTH_LAYOUTS if every_layout else _DEPTH_LAYOUTS[:2]:
                 layout = layout_named(name, shape, rng)
-                if terms.allows_layout(layout):
+                if rules.allows_layout(layout):
                     # With a single output, each pattern needs a call of its own.
                     turns = (
                         [(each,) for each in DEPTH_PATTERNS] if path == "full" else [DEPTH_PATTERNS]
                     )
                     yield from (
-                        expand(Recipe(shape, axis, False, t, 0, layout), terms) for t in turns
+                        expand(Recipe(shape, axis, False, t, 0, layout), rules) for t in turns
                     )
 
 
-def promised(terms: Terms, seed: int, thrifty: bool) -> Iterator[Case]:
+def promised(rules: Rules, seed: int, thrifty: bool) -> Iterator[Case]:
     """`thrifty` is for quick runs, and for targets that compile each shape."""
-    for path in PATHS if terms.depth else ():
-        if depth := getattr(terms.depth, path):
+    for path in PATHS if rules.depth else ():
+        if depth := getattr(rules.depth, path):
             longest = max(1 << (18 if thrifty else 20), min(16 * depth, 1 << 22))
             for length in (min(40 * depth, longest), longest + 7):
-                yield from depth_cases(terms, path, length)
-            yield from _deep_in_other_forms(terms, path, min(1000 * depth, 50_000), not thrifty)
-    rng = random.Random(f"{seed} {terms.op} {terms.dtype} batches")
-    for path in PATHS if terms.reproducible else ():
+                yield from depth_cases(rules, path, length)
+            yield from _deep_in_other_forms(rules, path, min(1000 * depth, 50_000), not thrifty)
+    rng = random.Random(f"{seed} {rules.op} {rules.dtype} batches")
+    for path in PATHS if rules.reproducible else ():
         for length, most in _FEW_BATCHES if thrifty else _BATCHES:
             sizes = [size for size in (_FEW_SIZES if thrifty else _SIZES) if size <= most]
-            if terms.reproducible == "runs" or path == "full":
+            if rules.reproducible == "runs" or path == "full":
                 sizes = [1, 1, 1] if path == "full" else [8, sizes[-1]]
-            yield from _batches(terms, path, length, sizes, rng.getrandbits(32))
+            yield from _batches(rules, path, length, sizes, rng.getrandbits(32))
 
 
-def _batches(terms: Terms, path: str, length: int, sizes: list[int], seed: int) -> Iterator[Case]:
+def _batches(rules: Rules, path: str, length: int, sizes: list[int], seed: int) -> Iterator[Case]:
     """Batches of which each shares rows with the one before, at other places."""
-    patterns = patterns_for(terms)
+    patterns = patterns_for(rules)
     name = ORDER_SENSITIVE if ORDER_SENSITIVE in patterns else next(iter(patterns))
 
     def rows_of(pattern: str, count: int) -> Array:
-        return expand(Recipe((count, length), 1, False, (pattern,), seed), terms).x
+        return expand(Recipe((count, length), 1, False, (pattern,), seed), rules).x
 
     def batch(rows: Array) -> Iterator[Case]:
-        if found := geometry(terms, path, len(rows), length):
+        if found := shape_on_path(rules, path, len(rows), length):
             shape, axis = found
             x = from_rows(rows, shape, normalize_axes(axis, len(shape)))
-            yield Case(terms.op, np.ascontiguousarray(x), axis, layout=PLAIN)
+            yield Case(rules.op, np.ascontiguousarray(x), axis, layout=PLAIN)
 
     pool = rows_of(name, max(sizes))
     for turn, size in enumerate(sizes):
         yield from batch(pool[:size][::-1] if turn % 2 else pool[:size])
-    if terms.reproducible == "batches" and path != "full" and length < 5000:
+    if rules.reproducible == "batches" and path != "full" and length < 5000:
         # The same rows again, among neighbours of every other kind.
         rows = pool[:8].copy()
         for other in patterns:

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..axes import Axis, Shape, from_rows, matrix_shape, normalize_axes
-from ..case import Case
-from ..dtypes import Array
-from ..layout import PLAIN, Layout
-from ..terms import Terms
-from .canvas import Canvas
+from ..arrays.axes import Axis, Shape, from_rows, matrix_shape, normalize_axes
+from ..arrays.dtypes import Array
+from ..arrays.layout import PLAIN, Layout
+from ..model.case import Case
+from ..model.rules import Rules
 from .catalogue import patterns_for
+from .patterns import RowMaker
 
 
 class Recipe(NamedTuple):
@@ -26,25 +26,25 @@ class Recipe(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def expand(recipe: Recipe, terms: Terms, *, gradient: bool = False) -> Case:
+def expand(recipe: Recipe, rules: Rules, *, gradient: bool = False) -> Case:
     axes = normalize_axes(recipe.axis, len(recipe.shape))
     outputs, length = matrix_shape(recipe.shape, axes)
     rng = np.random.default_rng(recipe.seed)
-    catalogue, turn = patterns_for(terms), len(recipe.patterns)
+    catalogue, turn = patterns_for(rules), len(recipe.patterns)
 
-    def paint(i: int, height: int) -> Array:
-        canvas = Canvas(terms, height, length, rng, recipe.spots[i] if recipe.spots else None)
-        return catalogue[recipe.patterns[i]].paint(canvas)
+    def fill(i: int, height: int) -> Array:
+        maker = RowMaker(rules, height, length, rng, recipe.spots[i] if recipe.spots else None)
+        return catalogue[recipe.patterns[i]].fill(maker)
 
     if outputs and length and turn == 1:
-        rows = paint(0, outputs)
+        rows = fill(0, outputs)
     else:
-        rows = np.empty((outputs, length), terms.dtype)
+        rows = np.empty((outputs, length), rules.dtype)
         for i in range(min(turn, outputs) if length else 0):
-            rows[i::turn] = paint(i, len(range(i, outputs, turn)))
+            rows[i::turn] = fill(i, len(range(i, outputs, turn)))
     x = from_rows(rows, recipe.shape, axes)
-    case = Case(terms.op, x, recipe.axis, recipe.keepdims, layout=recipe.layout)
+    case = Case(rules.op, x, recipe.axis, recipe.keepdims, layout=recipe.layout)
     if gradient:
         weights = rng.uniform(0.25, 4, outputs) * rng.choice([-1, 1], outputs)
-        case.upstream = weights.astype(terms.dtype).reshape(case.output_shape)
+        case.upstream = weights.astype(rules.dtype).reshape(case.output_shape)
     return case

@@ -6,29 +6,29 @@ from typing import Any
 
 import numpy as np
 
-from ..dtypes import Array, bits_of, limits
-from ..ops import identity
-from ..terms import Terms
-from .canvas import EVERY_SEAM, Canvas, Pattern, Tier, constant, nans, planted
+from ..arrays.dtypes import Array, bits_of, limits
+from ..model.operation import identity
+from ..model.rules import Rules
 from .integers import between
+from .patterns import EVERY_SEAM, Pattern, RowMaker, Tier, constant, nans, planted
 
 
-def _neighbours(value: float, terms: Terms) -> Array:
+def _neighbours(value: float, rules: Rules) -> Array:
     """A float and the next few towards zero."""
-    start = bits_of(np.array([value], terms.dtype))
+    start = bits_of(np.array([value], rules.dtype))
     steps: Array = start - np.arange(4, dtype=start.dtype)
-    return steps.view(terms.dtype)
+    return steps.view(rules.dtype)
 
 
-def _float_pools(terms: Terms) -> dict[str, Any]:
-    largest, normal = terms.element.largest, terms.element.smallest_normal
+def _float_pools(rules: Rules) -> dict[str, Any]:
+    largest, normal = rules.element.largest, rules.element.smallest_normal
     pools = {
         "negative": [-1.5, -2, -3, -7, -100],
         "positive": [1.5, 2, 3, 7, 100],
-        "close": _neighbours(1.7, terms),
-        "close negative": _neighbours(-1.7, terms),
-        "highest": _neighbours(largest, terms),
-        "lowest": _neighbours(-largest, terms),
+        "close": _neighbours(1.7, rules),
+        "close negative": _neighbours(-1.7, rules),
+        "highest": _neighbours(largest, rules),
+        "lowest": _neighbours(-largest, rules),
         "mixed": [-largest, -3, -0.5, 0.25, 2, largest],
         "one negative": [-3, 2, 7],
         "one positive": [-7, -2, 3],
@@ -37,14 +37,14 @@ def _float_pools(terms: Terms) -> dict[str, Any]:
         "infinite": [-math.inf, -1, 1, math.inf],
         "tiny": [-2 * normal, -normal, normal, 2 * normal],
     }
-    if not terms.flushes:
-        pools["subnormal"] = np.array([-3, -2, -1, 0, 1, 2, 3]) * terms.element.smallest
+    if not rules.flushes:
+        pools["subnormal"] = np.array([-3, -2, -1, 0, 1, 2, 3]) * rules.element.smallest
     return pools
 
 
-def _integer_pools(terms: Terms) -> dict[str, Any]:
-    least, greatest = map(int, limits(terms.dtype))
-    middle, half = (least + greatest + 1) // 2, 1 << 4 * terms.dtype.itemsize
+def _integer_pools(rules: Rules) -> dict[str, Any]:
+    least, greatest = map(int, limits(rules.dtype))
+    middle, half = (least + greatest + 1) // 2, 1 << 4 * rules.dtype.itemsize
     pools = {
         "negative": [-2, -3, -7, -100] if least else [2, 3, 7, 100],
         "positive": [2, 3, 7, 100],
@@ -56,40 +56,40 @@ def _integer_pools(terms: Terms) -> dict[str, Any]:
         "across the halves": [half - 1, half, half + half // 2 - 1, half + half // 2, 2 * half],
         "across the low sign bit": [half + 1, half + half // 2 - 1, half + half // 2],
     }
-    return {"positive": [0, 1]} if terms.dtype.kind == "b" else pools
+    return {"positive": [0, 1]} if rules.dtype.kind == "b" else pools
 
 
-def order_patterns(terms: Terms) -> list[Pattern]:
-    start = identity(terms.op, terms.dtype)
-    rising = start == limits(terms.dtype)[0]
+def order_patterns(rules: Rules) -> list[Pattern]:
+    start = identity(rules.op, rules.dtype)
+    rising = start == limits(rules.dtype)[0]
 
     def ranked(pool: Any) -> Array:
         """From the surest loser to the winner."""
-        values = np.array(sorted(np.array(pool, terms.dtype).tolist()), terms.dtype)
+        values = np.array(sorted(np.array(pool, rules.dtype).tolist()), rules.dtype)
         return values if rising else values[::-1]
 
-    def contest(c: Canvas, pool: Array, winners: int = 1) -> Array:
-        return c.plant(c.among(pool[:-1]), *[pool[-1]] * winners)
+    def contest(make: RowMaker, pool: Array, winners: int = 1) -> Array:
+        return make.plant(make.among(pool[:-1]), *[pool[-1]] * winners)
 
-    def noise(c: Canvas) -> Array:
-        if terms.floating:
-            return c.noise(lambda k: c.rng.standard_normal(k) * 30)
-        return between(c, *map(int, limits(terms.dtype)))
+    def noise(make: RowMaker) -> Array:
+        if rules.floating:
+            return make.noise(lambda k: make.rng.standard_normal(k) * 30)
+        return between(make, *map(int, limits(rules.dtype)))
 
-    def distinct(c: Canvas) -> Array:
+    def distinct(make: RowMaker) -> Array:
         """Another winner in each row, in case outputs are mixed up."""
-        if terms.dtype.kind == "b":
-            return c.plant(c.blank(), c.among([0, 1], 1).squeeze())
+        if rules.dtype.kind == "b":
+            return make.plant(make.blank(), make.among([0, 1], 1).squeeze())
         losers, winners = (
             (range(1, 20), range(20, 120)) if rising else (range(101, 120), range(1, 101))
         )
-        return c.plant(c.among(losers), c.among(winners, 1).squeeze())
+        return make.plant(make.among(losers), make.among(winners, 1).squeeze())
 
-    def ramp(c: Canvas, step: int) -> Array:
-        steps = np.arange(c.length) * 127 // c.length
-        return np.tile(steps[::step].astype(terms.dtype), (c.outputs, 1))
+    def ramp(make: RowMaker, step: int) -> Array:
+        steps = np.arange(make.length) * 127 // make.length
+        return np.tile(steps[::step].astype(rules.dtype), (make.outputs, 1))
 
-    pools = _float_pools(terms) if terms.floating else _integer_pools(terms)
+    pools = _float_pools(rules) if rules.floating else _integer_pools(rules)
     pools = {name: ranked(pool) for name, pool in pools.items()}
     # Where zero would win, a kernel that starts from it or pads with it is seen.
     usual = pools["negative" if rising and "negative" in pools else "positive"]
@@ -108,53 +108,60 @@ def order_patterns(terms: Terms) -> list[Pattern]:
         constant("identities", start, Tier.CORE),
         constant("winners", usual[-1], Tier.MINOR),
     ]
-    if terms.floating:
+    if rules.floating:
         patterns.append(constant("negative zeros", -0.0))
-        if terms.nan != "unspecified":
+        if rules.nan != "unspecified":
             first, *others = nans(partial(contest, pool=usual))
             patterns += [first._replace(spots=8), *others]
     return patterns
 
 
-def _truths(terms: Terms) -> dict[str, Any]:
+def _truths(rules: Rules) -> dict[str, Any]:
     """True values that some cast, sum or product would take for false."""
-    if terms.floating:
-        element = terms.element
+    if rules.floating:
+        element = rules.element
         truths = {"half": 0.5, "negative": -1, "256": 256, "huge": 2.0**element.max_exponent}
         truths |= {"tiny": element.smallest_normal, "nan": math.nan, "-inf": -math.inf}
-        return truths if terms.flushes else truths | {"subnormal": element.smallest}
-    least, greatest = map(int, limits(terms.dtype))
-    if terms.dtype.kind == "b":
+        return truths if rules.flushes else truths | {"subnormal": element.smallest}
+    least, greatest = map(int, limits(rules.dtype))
+    if rules.dtype.kind == "b":
         return {}
     return {"two": 2, "top bit": least or greatest // 2 + 1, "every bit": -1 if least else greatest}
 
 
-def logic_patterns(terms: Terms) -> list[Pattern]:
-    truths = _truths(terms)
-    wants_all = bool(identity(terms.op, terms.dtype))
-    false = [0.0, -0.0] if terms.floating else [0]
+def logic_patterns(rules: Rules) -> list[Pattern]:
+    truths = _truths(rules)
+    wants_all = bool(identity(rules.op, rules.dtype))
+    false = [0.0, -0.0] if rules.floating else [0]
     true = [1, *truths.values()]
 
-    def neutral(c: Canvas) -> Array:
-        return c.among(true if wants_all else false)
+    def neutral(make: RowMaker) -> Array:
+        return make.among(true if wants_all else false)
 
-    def decisive(c: Canvas) -> Any:
-        return c.among(false if wants_all else true, 1).squeeze()
+    def decisive(make: RowMaker) -> Any:
+        return make.among(false if wants_all else true, 1).squeeze()
 
-    def sometimes(c: Canvas) -> Array:
+    def sometimes(make: RowMaker) -> Array:
         """Outputs of both kinds, in case they are mixed up."""
-        return c.plant(neutral(c), c.among([0, 1], 1).squeeze())
+        return make.plant(neutral(make), make.among([0, 1], 1).squeeze())
 
-    def counted(c: Canvas, live: bool) -> Array:
+    def counted(make: RowMaker, live: bool) -> Array:
         """So many terms of one kind that a narrow count of them wraps to zero."""
-        k = max((n for n in (2, 256, 65536) if n <= c.length), default=1)
-        return c.scatter(np.full((c.outputs, k), live, terms.dtype), c.full(not live))
+        k = max((n for n in (2, 256, 65536) if n <= make.length), default=1)
+        return make.scatter(np.full((make.outputs, k), live, rules.dtype), make.full(not live))
 
     patterns = [
         Pattern("sometimes", sometimes, Tier.CORE),
-        Pattern("lone", lambda c: c.plant(c.blank(), not wants_all), Tier.CORE, EVERY_SEAM),
+        Pattern(
+            "lone", lambda make: make.plant(make.blank(), not wants_all), Tier.CORE, EVERY_SEAM
+        ),
         Pattern("neutral", neutral, Tier.CORE),
-        Pattern("odd one out", lambda c: c.plant(neutral(c), decisive(c)), Tier.CORE, spots=3),
+        Pattern(
+            "odd one out",
+            lambda make: make.plant(neutral(make), decisive(make)),
+            Tier.CORE,
+            spots=3,
+        ),
         constant("ones", 1, Tier.CORE),
         constant("zeros", 0, Tier.CORE),
         Pattern("counted", partial(counted, live=not wants_all)),
@@ -163,14 +170,19 @@ def logic_patterns(terms: Terms) -> list[Pattern]:
         patterns.append(constant(f"all {name}", value, Tier.USUAL if wants_all else Tier.MINOR))
         if wants_all:
             patterns.append(
-                planted(f"zero among {name}", partial(Canvas.full, value=value), 0, tier=Tier.MINOR)
+                planted(
+                    f"zero among {name}", partial(RowMaker.full, value=value), 0, tier=Tier.MINOR
+                )
             )
         patterns.append(
-            planted(name, Canvas.blank, value, tier=Tier.MINOR if wants_all else Tier.USUAL)
+            planted(name, RowMaker.blank, value, tier=Tier.MINOR if wants_all else Tier.USUAL)
         )
-    if terms.floating:
-        patterns += [constant("negative zeros", -0.0), planted("negative zero", Canvas.blank, -0.0)]
-    if terms.dtype.kind != "b":
-        opposite = limits(terms.dtype)[1] if terms.dtype.kind == "u" else -1
-        patterns.append(planted("cancelling", Canvas.blank, 1, opposite))
+    if rules.floating:
+        patterns += [
+            constant("negative zeros", -0.0),
+            planted("negative zero", RowMaker.blank, -0.0),
+        ]
+    if rules.dtype.kind != "b":
+        opposite = limits(rules.dtype)[1] if rules.dtype.kind == "u" else -1
+        patterns.append(planted("cancelling", RowMaker.blank, 1, opposite))
     return patterns

@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from ..dtypes import Array
-from ..terms import Terms
+from ..arrays.dtypes import Array
+from ..model.rules import Rules
 from .accuracy import (
     cancelling_noise,
     depth_patterns,
@@ -15,7 +15,7 @@ from .accuracy import (
     reproducibility_patterns,
     rounding_pattern,
 )
-from .canvas import Canvas, Pattern, Room, Tier, constant, nans, planted
+from .patterns import Headroom, Pattern, RowMaker, Tier, constant, nans, planted
 
 _INF = math.inf
 
@@ -24,67 +24,69 @@ def _bits(count: float) -> int:
     return math.ceil(math.log2(count))
 
 
-def _wide(c: Canvas, width: int, reach: int) -> Array:
+def _wide(make: RowMaker, width: int, reach: int) -> Array:
     """Full-precision values of either sign, with exponents spread within `reach`."""
 
-    def make(k: int) -> Array:
-        return c.signed(np.exp2((2 * c.rng.random(k) - 1) * reach))
+    def draw(k: int) -> Array:
+        return make.signed(np.exp2((2 * make.rng.random(k) - 1) * reach))
 
-    return c.scatter(c.noise(make, min(c.length, width)))
+    return make.scatter(make.noise(draw, min(make.length, width)))
 
 
-def sum_patterns(terms: Terms, *, divides: bool = False) -> list[Pattern]:
+def sum_patterns(rules: Rules, *, divides: bool = False) -> list[Pattern]:
     """With `divides` no result is exact, so rows hold few enough terms for each to show."""
-    room = Room.of(terms)
+    room = Headroom.of(rules)
     p = room.accumulator_bits
     most = room.few if divides else 1 << (p - 2)
 
-    def magnitude(c: Canvas, bits: int = room.bits) -> tuple[int, int]:
+    def magnitude(make: RowMaker, bits: int = room.bits) -> tuple[int, int]:
         """How many terms to use, and the most bits each can have for an exact sum."""
-        k = min(c.length, most)
+        k = min(make.length, most)
         return k, min(p - _bits(k), bits)
 
-    def positive(c: Canvas, sign: int = 1) -> Array:
-        k, bits = magnitude(c)
-        bits = (bits, min(bits, 4))[c.below(2)]
+    def positive(make: RowMaker, sign: int = 1) -> Array:
+        k, bits = magnitude(make)
+        bits = (bits, min(bits, 4))[make.below(2)]
         unit = sign * 2.0 ** min(0, room.exponent - _bits(k) - bits)
-        return c.scatter(c.noise(lambda count: c.whole(count, 2.0**bits) * unit, k))
+        return make.scatter(make.noise(lambda count: make.whole(count, 2.0**bits) * unit, k))
 
-    def cancelling(c: Canvas, k: int, bits: int, unit: float) -> Array:
-        half = c.noise(lambda count: c.signed(c.whole(count, 2.0**bits) * unit), (k + 1) // 2)
-        shift = c.below(k // 2)
+    def cancelling(make: RowMaker, k: int, bits: int, unit: float) -> Array:
+        half = make.noise(
+            lambda count: make.signed(make.whole(count, 2.0**bits) * unit), (k + 1) // 2
+        )
+        shift = make.below(k // 2)
         # Flipping the sign bit is much faster than negating the 16-bit types.
-        sign = np.array(-0.0, terms.dtype).view(f"u{half.itemsize}")
-        mirror = (half[:, : k // 2].view(sign.dtype) ^ sign).view(terms.dtype)
-        return c.scatter(np.concatenate([half, mirror[:, shift:], mirror[:, :shift]], 1))
+        sign = np.array(-0.0, rules.dtype).view(f"u{half.itemsize}")
+        mirror = (half[:, : k // 2].view(sign.dtype) ^ sign).view(rules.dtype)
+        return make.scatter(np.concatenate([half, mirror[:, shift:], mirror[:, :shift]], 1))
 
-    def balanced(c: Canvas) -> Array:
+    def balanced(make: RowMaker) -> Array:
         """A total near zero, so that even a 16-bit result shows every term."""
-        k, bits = magnitude(c)
-        return cancelling(c, k, bits, 2.0 ** min(0, room.exponent - _bits(k) - bits))
+        k, bits = magnitude(make)
+        return cancelling(make, k, bits, 2.0 ** min(0, room.exponent - _bits(k) - bits))
 
-    def probe(c: Canvas) -> Array:
+    def probe(make: RowMaker) -> Array:
         """Small terms between two huge ones, which any narrower accumulator loses."""
-        k = min(c.length, 9 if divides else 1 << (p - 4))
+        k = min(make.length, 9 if divides else 1 << (p - 4))
         gap = min(p - (8 if divides else 1), 2 * room.exponent - 2)
-        top = min(max(gap, 2), room.exponent - (terms.working.max_exponent == room.exponent))
-        return c.plant(cancelling(c, k, 2, 2.0 ** (top - max(gap, 2))), 2.0**top, -(2.0**top))
+        top = min(max(gap, 2), room.exponent - (rules.working.max_exponent == room.exponent))
+        return make.plant(cancelling(make, k, 2, 2.0 ** (top - max(gap, 2))), 2.0**top, -(2.0**top))
 
-    def heavy(c: Canvas, second_half: int) -> Array:
+    def heavy(make: RowMaker, second_half: int) -> Array:
         """As large as the accumulator can sum, which a narrower partial result cannot hold."""
-        k = min(c.length, most)
-        size = 2.0 ** min(room.exponent, terms.working.max_exponent - _bits(k))
-        block = np.full((c.outputs, k), size, terms.dtype)
+        k = min(make.length, most)
+        size = 2.0 ** min(room.exponent, rules.working.max_exponent - _bits(k))
+        block = np.full((make.outputs, k), size, rules.dtype)
         block[:, (k + 1) // 2 :] = second_half * size
-        return c.scatter(block)
+        return make.scatter(block)
 
-    def subnormal(c: Canvas) -> Array:
-        k, bits = magnitude(c, room.bits - 1)
-        bits, unit = room.bits - 1 if divides else bits, terms.element.smallest
-        return c.scatter(c.noise(lambda count: c.whole(count, 2.0**bits - 1) * unit, k))
+    def subnormal(make: RowMaker) -> Array:
+        k, bits = magnitude(make, room.bits - 1)
+        bits, unit = room.bits - 1 if divides else bits, rules.element.smallest
+        return make.scatter(make.noise(lambda count: make.whole(count, 2.0**bits - 1) * unit, k))
 
-    def uniform(c: Canvas) -> Array:
-        return c.scatter(c.noise(c.rng.random, min(c.length, 1 << (p - 4))))
+    def uniform(make: RowMaker) -> Array:
+        return make.scatter(make.noise(make.rng.random, min(make.length, 1 << (p - 4))))
 
     patterns = [
         Pattern("balanced", balanced, Tier.CORE),
@@ -97,47 +99,49 @@ def sum_patterns(terms: Terms, *, divides: bool = False) -> list[Pattern]:
         Pattern("noise", partial(_wide, width=room.few, reach=1)),
         Pattern("wide", partial(_wide, width=4, reach=room.exponent - 3), Tier.MINOR),
         Pattern("uniform", uniform),
-        Pattern("ones", lambda c: c.scatter(c.among([1], min(c.length, 1 << (p - 2))))),
-        planted("largest", Canvas.blank, -room.largest, tier=Tier.MINOR),
-        planted("overflow", Canvas.blank, room.largest, room.largest, tier=Tier.MINOR),
+        Pattern("ones", lambda make: make.scatter(make.among([1], min(make.length, 1 << (p - 2))))),
+        planted("largest", RowMaker.blank, -room.largest, tier=Tier.MINOR),
+        planted("overflow", RowMaker.blank, room.largest, room.largest, tier=Tier.MINOR),
         constant("negative zeros", -0.0, Tier.MINOR),
-        rounding_pattern(terms, float),
-        *depth_patterns(terms, float, cancels=True),
-        *reproducibility_patterns(terms, cancelling_noise),
+        rounding_pattern(rules, float),
+        *depth_patterns(rules, float, cancels=True),
+        *reproducibility_patterns(rules, cancelling_noise),
         *_specials(positive),
     ]
-    if not (terms.flushes or terms.narrowing):
+    if not (rules.flushes or rules.narrowing):
         patterns.append(Pattern("subnormal", subnormal))
     return patterns
 
 
-def square_patterns(terms: Terms) -> list[Pattern]:
-    room = Room.of(terms)
+def square_patterns(rules: Rules) -> list[Pattern]:
+    room = Headroom.of(rules)
     p = room.accumulator_bits
 
-    def dense(c: Canvas, top: int | None = None) -> Array:
+    def dense(make: RowMaker, top: int | None = None) -> Array:
         """Exact squares, whose sum stays below `2**top`."""
-        k = min(c.length, 1 << (p - 2))
+        k = min(make.length, 1 << (p - 2))
         bits = min((p - _bits(k)) // 2, room.bits)
         used = _bits(k) + 2 * bits
         unit = 2.0 ** (((min(used, room.exponent) if top is None else top) - used) // 2)
-        return c.scatter(c.noise(lambda count: c.signed(c.whole(count, 2.0**bits) * unit), k))
+        return make.scatter(
+            make.noise(lambda count: make.signed(make.whole(count, 2.0**bits) * unit), k)
+        )
 
-    def counted(c: Canvas) -> Array:
+    def counted(make: RowMaker) -> Array:
         """Few enough that the result's own precision shows each one."""
-        return c.scatter(c.among([1, -1], min(c.length, 1 << (room.bits - 1))))
+        return make.scatter(make.among([1, -1], min(make.length, 1 << (room.bits - 1))))
 
-    def probe(c: Canvas) -> Array:
+    def probe(make: RowMaker) -> Array:
         half = min((p - 2) // 2, room.exponent)
         unit = 2.0 ** min(0, room.exponent // 2 - half)
-        small = c.scatter(c.among([unit, -unit], min(c.length, 1 << (p - 2))))
-        return c.plant(small, unit * 2.0**half)
+        small = make.scatter(make.among([unit, -unit], min(make.length, 1 << (p - 2))))
+        return make.plant(small, unit * 2.0**half)
 
-    def faint(c: Canvas) -> Array:
+    def faint(make: RowMaker) -> Array:
         """Squares too small for the element type, where the accumulator can hold them."""
-        least = max(terms.element.smallest / 8, terms.floor)
+        least = max(rules.element.smallest / 8, rules.floor)
         unit = 2.0 ** math.ceil(math.log2(least) / 2 + 1e-9)
-        return c.scatter(c.among([unit, -unit, 3 * unit], min(c.length, 1 << (p - 4))))
+        return make.scatter(make.among([unit, -unit, 3 * unit], min(make.length, 1 << (p - 4))))
 
     return [
         Pattern("dense", dense, Tier.CORE),
@@ -148,17 +152,17 @@ def square_patterns(terms: Terms) -> list[Pattern]:
         Pattern("heavy", partial(dense, top=room.exponent)),
         Pattern("faint", faint),
         Pattern("wide", partial(_wide, width=4, reach=room.exponent // 2 - 2), Tier.MINOR),
-        Pattern("ones", lambda c: c.scatter(c.among([1], min(c.length, 1 << (p - 2))))),
-        planted("overflow", Canvas.blank, -room.largest, tier=Tier.MINOR),
+        Pattern("ones", lambda make: make.scatter(make.among([1], min(make.length, 1 << (p - 2))))),
+        planted("overflow", RowMaker.blank, -room.largest, tier=Tier.MINOR),
         constant("negative zeros", -0.0, Tier.MINOR),
-        rounding_pattern(terms, math.sqrt),
-        *depth_patterns(terms, math.sqrt),
-        *reproducibility_patterns(terms, normal_noise),
+        rounding_pattern(rules, math.sqrt),
+        *depth_patterns(rules, math.sqrt),
+        *reproducibility_patterns(rules, normal_noise),
         *_specials(dense),
     ]
 
 
-def _specials(background: Callable[[Canvas], Array]) -> list[Pattern]:
+def _specials(background: Callable[[RowMaker], Array]) -> list[Pattern]:
     return [
         *nans(background),
         planted("inf", background, _INF, spots=2),

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ..dtypes import FLOAT32, FLOAT64, Array, DType, format_of, is_float
+from ..arrays.dtypes import FLOAT32, FLOAT64, Array, DType, format_of, is_float
+from ..arrays.formatting import number
+from ..model.rules import Rules
 from ..reference import Between, Exact, round_float, to_result
-from ..terms import Terms
-from ..wording import number
 
 INFLATION = 1 + 2.0**-8
 """Mixed precisions round twice in one step, which costs a little more than one unit."""
@@ -20,24 +20,24 @@ OWN_UNIT = FLOAT64.unit * INFLATION
 """The relative error of one step in our own estimates."""
 
 
-def lost_below(terms: Terms) -> float:
+def lost_below(rules: Rules) -> float:
     """The most that one term and its step lose to underflow or flushing."""
-    return terms.floor * (1 + terms.flushes)
+    return rules.floor * (1 + rules.flushes)
 
 
-def within_depth(roundings: Array, terms: Terms) -> Array:
+def within_depth(roundings: Array, rules: Rules) -> Array:
     """A count of roundings, each worth one unit, lowered to what the promised depth allows."""
-    if terms.most_roundings is None:
+    if rules.most_roundings is None:
         return roundings
-    u = terms.working.unit * INFLATION
-    compounded = math.expm1(min(terms.most_roundings * math.log1p(u), 700)) / u
+    u = rules.working.unit * INFLATION
+    compounded = math.expm1(min(rules.most_roundings * math.log1p(u), 700)) / u
     lowered: Array = np.minimum(roundings, compounded)
     return lowered
 
 
-def vague(radius: Array, size: Array, terms: Terms) -> Array:
+def vague(radius: Array, size: Array, rules: Rules) -> Array:
     """Whether an interval is as wide as what it is about, and not just a few subnormals wide."""
-    wide: Array = radius > np.maximum(0.5 * size, 16 * terms.floor)
+    wide: Array = radius > np.maximum(0.5 * size, 16 * rules.floor)
     return wide
 
 

@@ -2,17 +2,17 @@
 
 from bisect import bisect_left
 
-from ..case import Case
-from ..dtypes import Array
-from ..terms import Depths, Terms
+from ..arrays.dtypes import Array
+from ..model.case import Case
+from ..model.rules import Depths, Rules
 from .verdict import judge
 
 
-def least_depth(case: Case, output: Array, terms: Terms, start: int = 1) -> int | None:
+def least_depth(case: Case, output: Array, rules: Rules, start: int = 1) -> int | None:
     """The least `depth` from `start` on under which the output is right; None if there is none."""
 
     def explains(depth: int) -> bool:
-        promised = terms.replace(depth=Depths(depth, depth, depth))
+        promised = rules.replace(depth=Depths(depth, depth, depth))
         return judge(case, output, promised, confirm=False).failure is None
 
     if explains(start):

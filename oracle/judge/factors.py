@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..dtypes import Array, bits_of
+from ..arrays.dtypes import Array, bits_of
 from .tiles import Measures, count, fold, scan, total
 
 _LEVELS = 5  # of the tree in one tile; its top is cheaper to do for all tiles at once

@@ -2,21 +2,21 @@
 
 import numpy as np
 
-from ..dtypes import FLOAT32, FLOAT64, Array
-from ..terms import Terms
+from ..arrays.dtypes import FLOAT32, FLOAT64, Array
+from ..model.rules import Rules
 from .accepted import OWN_UNIT
 from .tiles import Measures, count, scan, total
 
 _EXPONENT_BITS = 0x7FF << 52
 
 
-def grid_for(peak: Array, m: Array, terms: Terms) -> Array:
+def grid_for(peak: Array, m: Array, rules: Rules) -> Array:
     """The finest power of two whose multiples up to `peak` all survive in the accumulator."""
-    precision = terms.working.precision
+    precision = rules.working.precision
     # At 53 bits `peak` is itself a rounded sum of `m` terms, so lean the safe way.
     peak = peak * (1 + 4 * OWN_UNIT * m if precision == 53 else 1 - 2 * FLOAT64.unit)
     leading = (np.minimum(peak, FLOAT64.largest).view(np.int64) & _EXPONENT_BITS).view(np.float64)
-    grid: Array = np.maximum(leading * 2.0 ** (1 - precision), terms.floor)
+    grid: Array = np.maximum(leading * 2.0 ** (1 - precision), rules.floor)
     return grid
 
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from ..dtypes import FLOAT64, Array
-from ..terms import Terms
+from ..arrays.dtypes import FLOAT64, Array
+from ..model.rules import Rules
 from .accepted import INFLATION, Accepted, within_depth
 from .grids import split
 from .selections import extreme
@@ -23,8 +23,8 @@ def _weights(tile: Array, peak: Array) -> Measures:
     return count(tile != -np.inf), total(np.exp(gaps, out=gaps))
 
 
-def log_add(rows: Array, terms: Terms, depth: int) -> Accepted:
-    working = terms.working
+def log_add(rows: Array, rules: Rules, depth: int) -> Accepted:
+    working = rules.working
     peak = extreme(np.maximum, rows, -np.inf).astype(np.float64)
     finite = np.isfinite(peak)
     m, weight = scan(_weights, rows, peak)
@@ -32,14 +32,14 @@ def log_add(rows: Array, terms: Terms, depth: int) -> Accepted:
     size = np.where(finite, np.maximum(abs(value), abs(peak)), 0)
     m *= finite
     a = Accepted(value, doubt=FLOAT64.unit * (5 * m + size))
-    error = (within_depth(m, terms) + (1 + terms.narrowing) * finite) * working.unit * INFLATION
+    error = (within_depth(m, rules) + (1 + rules.narrowing) * finite) * working.unit * INFLATION
     a.radius = error * (size + 8)
-    if terms.logs == "relative" or terms.most_roundings:
-        _sharpen(a, rows, peak, m, error, terms)
-    if terms.flushes:
-        a.radius += 2 * terms.floor * finite
+    if rules.logs == "relative" or rules.most_roundings:
+        _sharpen(a, rows, peak, m, error, rules)
+    if rules.flushes:
+        a.radius += 2 * rules.floor * finite
     a.undecided = a.radius > 0.5 * np.maximum(size, 1)
-    if terms.narrowing or 2 * rows.shape[1] > working.largest:
+    if rules.narrowing or 2 * rows.shape[1] > working.largest:
         # The sum of the weights can overflow, and so can a term on its way in.
         a.plus_inf = finite & ((2 * m > working.largest) | (peak > working.largest))
         a.minus_inf = finite & (peak < -working.largest)
@@ -53,7 +53,7 @@ def _lesser_weights(tile: Array, peak: Array) -> Measures:
     return count(gaps == 0), high, low, total(weights * -gaps)
 
 
-def _sharpen(a: Accepted, rows: Array, peak: Array, m: Array, error: Array, terms: Terms) -> None:
+def _sharpen(a: Accepted, rows: Array, peak: Array, m: Array, error: Array, rules: Rules) -> None:
     """Estimate the value as `peak + log1p(rest)`, which is close enough for a promise's bound."""
     assert a.radius is not None
     finite, faintest = np.isfinite(peak), rows.shape[1] * math.exp(_FAINTEST + 1)
@@ -64,7 +64,7 @@ def _sharpen(a: Accepted, rows: Array, peak: Array, m: Array, error: Array, term
     # The rounding of a gap moves its weight in proportion to the gap.
     own_error = size + np.log1p(rest) + (3 * rest + gaps + m * low) / (1 + rest)
     a.doubt = np.where(finite, FLOAT64.unit * own_error + faintest, 0)
-    if terms.logs == "relative":
-        underflow = max(rows.shape[1] * terms.working.smallest_normal, 2 * faintest)
+    if rules.logs == "relative":
+        underflow = max(rows.shape[1] * rules.working.smallest_normal, 2 * faintest)
         radius = error * (size + (8 * rest + 2 * gaps) / (1 + rest)) + underflow
         a.radius = np.where(finite, np.minimum(radius, a.radius), 0)

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..axes import Shape
-from ..dtypes import Array, DType, is_float, is_masked, limits, native_order, to_numpy
+from ..arrays.axes import Shape
+from ..arrays.dtypes import Array, DType, is_float, is_masked, limits, native_order, to_numpy
 
 _ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__dlpack__")
 

@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from ..dtypes import Array, format_of, is_float
-from ..ops import TRAITS, Op, identity
-from ..terms import Terms
+from ..arrays.dtypes import Array, format_of, is_float
+from ..model.operation import TRAITS, Op, identity
+from ..model.rules import Rules
 from . import integers, logs, products, selections, squares, sums
 from .accepted import Accepted
 
-Rule = Callable[[Array, Terms, int], Accepted]
+Rule = Callable[[Array, Rules, int], Accepted]
 """From one row of terms for each output, and the number of reduced axes, to the accepted sets."""
 
 _EXACT: dict[Op, Rule] = {
@@ -32,23 +32,23 @@ _ROUNDING: dict[Op, Rule] = {
 }
 
 
-def accepted_for(rows: Array, terms: Terms, depth: int) -> Accepted:
-    op = terms.op
+def accepted_for(rows: Array, rules: Rules, depth: int) -> Accepted:
+    op = rules.op
     if not rows.shape[1]:
-        start = np.nan if op is Op.MEAN else identity(op, terms.dtype)
+        start = np.nan if op is Op.MEAN else identity(op, rules.dtype)
         a = Accepted(np.full(len(rows), start))
-        if terms.empty == "unspecified" and not TRAITS[op].defined_when_empty:
+        if rules.empty == "unspecified" and not TRAITS[op].defined_when_empty:
             a.anything = np.ones(len(rows), bool)
         return a
-    if op not in _ROUNDING or not is_float(terms.result):
-        return _EXACT[op](rows, terms, depth)
-    if not terms.floating:
+    if op not in _ROUNDING or not is_float(rules.result):
+        return _EXACT[op](rows, rules, depth)
+    if not rules.floating:
         rows = rows.astype(np.float64)  # as NumPy reads integers whose result is a float
-    a = _ROUNDING[op](rows, terms, depth)
+    a = _ROUNDING[op](rows, rules, depth)
     a.rows = rows
     # If the result type has the accumulator's range, only an overflow there gives an infinity.
-    a.capped = format_of(terms.result).largest >= terms.working.largest
-    if terms.faithful:
+    a.capped = format_of(rules.result).largest >= rules.working.largest
+    if rules.faithful:
         a.faithful = True
         # A truncated overflow stops at the largest number, and what follows may be anything.
         overflows = [mask for mask in (a.plus_inf, a.minus_inf, a.nan) if mask is not None]

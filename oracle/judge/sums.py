@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..dtypes import FLOAT64, Array
-from ..terms import Terms
+from ..arrays.dtypes import FLOAT64, Array
+from ..model.rules import Rules
 from .accepted import INFLATION, OWN_UNIT, Accepted, lost_below, vague, within_depth
 from .grids import grid_for, off_grid, split
 from .tiles import Measures, count, scan, total
@@ -23,30 +23,30 @@ class _Sum(NamedTuple):
     estimate: Accepted  # of the true sum, as yet with no bound
 
 
-def add(rows: Array, terms: Terms, depth: int) -> Accepted:
-    return _accepted(_bound_sum, rows, terms)
+def add(rows: Array, rules: Rules, depth: int) -> Accepted:
+    return _accepted(_bound_sum, rows, rules)
 
 
-def mean(rows: Array, terms: Terms, depth: int) -> Accepted:
+def mean(rows: Array, rules: Rules, depth: int) -> Accepted:
     n = rows.shape[1]
-    return _accepted(_bound_sum if n == 1 else partial(_bound_mean, n, depth), rows, terms)
+    return _accepted(_bound_sum if n == 1 else partial(_bound_mean, n, depth), rows, rules)
 
 
-def _bound_sum(s: _Sum, terms: Terms) -> Accepted:
+def _bound_sum(s: _Sum, rules: Rules) -> Accepted:
     a = s.estimate
     if a.doubt is not None:
-        u = terms.working.unit * INFLATION
-        a.radius = (within_depth(s.m - 1, terms) + terms.narrowing * (1 + u)) * u * s.mass
-        if terms.flushes or terms.narrowing:
-            a.radius += s.m * lost_below(terms)
+        u = rules.working.unit * INFLATION
+        a.radius = (within_depth(s.m - 1, rules) + rules.narrowing * (1 + u)) * u * s.mass
+        if rules.flushes or rules.narrowing:
+            a.radius += s.m * lost_below(rules)
         a.radius *= s.rounds
         a.mass, a.size = s.mass, np.maximum(abs(a.value), s.mass / s.m)
-        a.undecided = vague(a.radius, a.size, terms)
+        a.undecided = vague(a.radius, a.size, rules)
     return a
 
 
-def _bound_mean(n: int, depth: int, s: _Sum, terms: Terms) -> Accepted:
-    u, live = terms.working.unit * INFLATION, s.m > 0
+def _bound_mean(n: int, depth: int, s: _Sum, rules: Rules) -> Accepted:
+    u, live = rules.working.unit * INFLATION, s.m > 0
     a = Accepted(s.estimate.value / n)
     size, mass = abs(a.value), s.mass / n
     a.doubt = OWN_UNIT * size + 2 * FLOAT64.smallest * live
@@ -55,38 +55,38 @@ def _bound_mean(n: int, depth: int, s: _Sum, terms: Terms) -> Accepted:
     if s.estimate.residual is not None:
         a.residual = s.estimate.residual / n
         a.doubt += OWN_UNIT * abs(a.residual)
-    roundings = np.minimum(s.m + _roundings_on_zeros(n, terms), n)
-    a.radius = (within_depth(roundings, terms) + (2 * depth + terms.narrowing)) * u * mass
-    a.radius += (roundings + depth) * live * lost_below(terms)
+    roundings = np.minimum(s.m + _roundings_on_zeros(n, rules), n)
+    a.radius = (within_depth(roundings, rules) + (2 * depth + rules.narrowing)) * u * mass
+    a.radius += (roundings + depth) * live * lost_below(rules)
     a.mass, a.size = mass, np.maximum(size, mass / s.m)
-    a.undecided = vague(a.radius, a.size, terms)
+    a.undecided = vague(a.radius, a.size, rules)
     return a
 
 
-def _roundings_on_zeros(n: int, terms: Terms) -> float:
+def _roundings_on_zeros(n: int, rules: Rules) -> float:
     """What the zeros of a row cost a running mean, which rounds on them too.
 
     Their errors add up as a random walk until a step is only a few units in the last place, and
     from there in one direction. Truncation goes in one direction from the start.
     """
-    if terms.working.truncates:
+    if rules.working.truncates:
         return n
-    return 8 * math.sqrt(n) + n * n * terms.working.unit
+    return 8 * math.sqrt(n) + n * n * rules.working.unit
 
 
 def _sizes(tile: Array) -> Measures:
     return count(tile != 0), total(tile), total(abs(tile))
 
 
-def _sum(rows: Array, m: Array, value: Array, mass: Array, terms: Terms) -> _Sum:
-    grid = grid_for(0.5 * mass + 0.5 * abs(value), m, terms)
-    if terms.working.precision == 53:
+def _sum(rows: Array, m: Array, value: Array, mass: Array, rules: Rules) -> _Sum:
+    grid = grid_for(0.5 * mass + 0.5 * abs(value), m, rules)
+    if rules.working.precision == 53:
         # A plain float64 sum errs as much as such an accumulator may, so add in two parts.
         off, high, low = scan(split, rows, grid)
         a, rounds, summed = Accepted(high, low), off != 0, np.minimum(off * grid, mass)
     else:
         a, rounds, summed = Accepted(value), off_grid(rows, grid), mass
-    if not terms.floating:
+    if not rules.floating:
         rounds |= mass >= 2.0**53  # reading such integers may have rounded them already
     if not np.count_nonzero(rounds):
         return _Sum(m, mass, rounds, Accepted(value))
@@ -94,11 +94,11 @@ def _sum(rows: Array, m: Array, value: Array, mass: Array, terms: Terms) -> _Sum
     return _Sum(m, mass, rounds, a)
 
 
-def _accepted(bound: Callable[[_Sum, Terms], Accepted], rows: Array, terms: Terms) -> Accepted:
+def _accepted(bound: Callable[[_Sum, Rules], Accepted], rows: Array, rules: Rules) -> Accepted:
     m, value, mass = scan(_sizes, rows)
-    limit = terms.working.largest / (2 + 4 * rows.shape[1] * terms.working.unit)
+    limit = rules.working.largest / (2 + 4 * rows.shape[1] * rules.working.unit)
     if np.maximum.reduce(mass) < limit:
-        return bound(_sum(rows, m, value, mass, terms), terms)
+        return bound(_sum(rows, m, value, mass, rules), rules)
 
     # Some term is infinite or NaN, or some order may overflow.
     risky, scale = np.flatnonzero(mass >= limit), np.ones(len(rows))
@@ -108,8 +108,8 @@ def _accepted(bound: Callable[[_Sum, Terms], Accepted], rows: Array, terms: Term
         small = rows / scale[:, None]
         small[(small == 0) & (rows != 0)] = FLOAT64.smallest
         m, value, mass = scan(_sizes, rows := small)
-    s, finite = _sum(rows, m, value, mass, terms), np.isfinite(mass)
-    a = bound(s, terms)
+    s, finite = _sum(rows, m, value, mass, rules), np.isfinite(mass)
+    a = bound(s, rules)
     a.value = np.where(finite, a.value * scale, value)
     a.residual, a.doubt, a.radius, a.mass, a.size = (
         None if each is None else np.where(finite, each * scale, 0)
@@ -117,8 +117,8 @@ def _accepted(bound: Callable[[_Sum, Terms], Accepted], rows: Array, terms: Term
     )
     if len(risky):
         up, down = np.zeros((2, len(rows)), bool)
-        reach = _reach(rows if len(risky) == len(rows) else rows[risky], s.rounds[risky], terms)
-        up[risky], down[risky] = reach * scale[risky] > terms.working.largest
+        reach = _reach(rows if len(risky) == len(rows) else rows[risky], s.rounds[risky], rules)
+        up[risky], down[risky] = reach * scale[risky] > rules.working.largest
         a.plus_inf, a.minus_inf = up & finite, down & finite
         a.nan = (up | (value == np.inf)) & (down | (value == -np.inf)) & ~np.isnan(value)
     return a
@@ -129,12 +129,12 @@ def _sides(tile: Array) -> Measures:
     return count(tile > 0), count(tile < 0), total(np.maximum(tile, 0)), total(np.minimum(tile, 0))
 
 
-def _reach(rows: Array, rounds: Array, terms: Terms) -> Array:
+def _reach(rows: Array, rounds: Array, rules: Rules) -> Array:
     """How far up, and how far down, a partial sum of each row's finite terms can get.
 
     Rounding is monotonic, so no order gets further than it would with the terms of one sign alone.
     """
     counts, sums = np.reshape(scan(_sides, rows), (2, 2, -1))
-    u = terms.working.unit * INFLATION + OWN_UNIT
-    reach: Array = abs(sums) * (1 + (counts - 1 + terms.narrowing) * rounds * u)
+    u = rules.working.unit * INFLATION + OWN_UNIT
+    reach: Array = abs(sums) * (1 + (counts - 1 + rules.narrowing) * rounds * u)
     return reach

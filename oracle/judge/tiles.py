@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..dtypes import Array, bits_of
+from ..arrays.dtypes import Array, bits_of
 
 TILE = 1 << 15
 """Elements in a piece. A count within one piece fits 16 bits."""

@@ -7,8 +7,8 @@ from fractions import Fraction
 from functools import cache
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
-from ..dtypes import DType, is_float
-from ..ops import Op, identity
+from ..arrays.dtypes import DType, is_float
+from ..model.operation import Op, identity
 
 Exact: TypeAlias = Fraction | int | float
 

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..axes import AxisLike
-from ..case import Case
-from ..dtypes import Array, as_array, is_float
+from ..arrays.axes import AxisLike
+from ..arrays.dtypes import Array, as_array, is_float
 from ..errors import UsageError
-from ..ops import Op, OpLike
+from ..model.case import Case
+from ..model.operation import Op, OpLike
 from .folds import Between, Exact, around, context, maximum, minimum, multiply
 from .loops import slices
 from .rounding import settle

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ..axes import AxisLike
-from ..case import Case
-from ..dtypes import Array, as_dtype
-from ..ops import OpLike, default_result, refuse_result
+from ..arrays.axes import AxisLike
+from ..arrays.dtypes import Array, as_dtype
+from ..model.case import Case
+from ..model.operation import OpLike, default_result, refuse_result
 from .folds import enclose
 from .rounding import settle
 

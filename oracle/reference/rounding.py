@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from ..dtypes import DType, Format, format_of, is_float, limits
+from ..arrays.dtypes import DType, Format, format_of, is_float, limits
 from .folds import Between, Exact
 
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from numpy.typing import DTypeLike
 
-from ..dtypes import dtype_name
-from ..ops import Op, OpLike
+from ..arrays.dtypes import dtype_name
+from ..arrays.formatting import number
+from ..model.operation import Op, OpLike
 from ..search import Check, Finding, Options, Progress, Request, Result
-from ..wording import number
 from . import text
 from .conclusion import Conclusion, Standing, conclude
 

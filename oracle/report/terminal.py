@@ -12,7 +12,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 from rich.table import Table
 from rich.text import Text
 
-from ..dtypes import DTYPES
+from ..arrays.dtypes import DTYPES
 from ..errors import printable
 from . import text
 from .report import Report

@@ -4,10 +4,10 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from ..arrays.formatting import number
 from ..errors import printable
 from ..judge import Kind
 from ..search import Check, Finding, Result
-from ..wording import number
 
 _HEADLINES = {Kind.VALUE: "wrong value", Kind.SHAPE: "wrong shape", Kind.DTYPE: "wrong dtype"}
 

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..axes import shape_without, to_rows
-from ..contract import Contract
-from ..dtypes import Array, format_of, is_float
+from ..arrays.axes import shape_without, to_rows
+from ..arrays.dtypes import Array, format_of, is_float
 from ..judge import Verdict
 from ..judge.accepted import interval
 from ..judge.rules import accepted_for
-from ..ops import Op
-from ..terms import Terms
+from ..model.contract import Contract
+from ..model.operation import Op
+from ..model.rules import Rules
 from .graph import Graph, Step, move
 from .ops import MOVES, REDUCTIONS, UNARY
 
@@ -80,10 +80,10 @@ def _unary(op: str, b: Bounds) -> Bounds:
 def _reduction(step: Step, b: Bounds) -> Bounds:
     op, before, after = REDUCTIONS[step.op]
     axes = step.reduced(b.low.ndim)
-    terms = _terms(op, b.low.dtype.name)
+    rules = _rules(op, b.low.dtype.name)
 
     def judged(x: Array) -> Bounds:
-        return _accepted(to_rows(x, axes), terms, len(axes))
+        return _accepted(to_rows(x, axes), rules, len(axes))
 
     b = _unary(before, b)
     if b.low is b.high:
@@ -106,16 +106,16 @@ def _reduction(step: Step, b: Bounds) -> Bounds:
 
 
 @cache
-def _terms(op: Op, dtype: str) -> Terms:
-    return _ONNX.terms(op, dtype)
+def _rules(op: Op, dtype: str) -> Rules:
+    return _ONNX.rules(op, dtype)
 
 
-def _accepted(rows: Array, terms: Terms, depth: int) -> Bounds:
+def _accepted(rows: Array, rules: Rules, depth: int) -> Bounds:
     unknown = np.zeros(len(rows), bool)
     if not len(rows):
-        return Bounds(np.empty(0, terms.result), np.empty(0, terms.result), unknown)
-    a = accepted_for(rows, terms, depth)
+        return Bounds(np.empty(0, rules.result), np.empty(0, rules.result), unknown)
+    a = accepted_for(rows, rules, depth)
     for mask in a.undecided, a.anything, a.nan, a.plus_inf, a.minus_inf:
         if mask is not None:
             unknown |= mask
-    return Bounds(*interval(a, terms.result, +1), unknown)
+    return Bounds(*interval(a, rules.result, +1), unknown)

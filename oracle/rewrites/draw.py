@@ -2,7 +2,7 @@
 
 from random import Random
 
-from ..axes import Shape
+from ..arrays.axes import Shape
 from .graph import Dims, Graph, Step
 from .ops import MOVES, REDUCTIONS, UNARY, has_second_input
 

@@ -8,9 +8,9 @@ import numpy as np
 from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpRun
 
-from ..axes import Shape, normalize_axes, shape_without
-from ..dtypes import Array, DType, is_float
-from ..ops import TRAITS
+from ..arrays.axes import Shape, normalize_axes, shape_without
+from ..arrays.dtypes import Array, DType, is_float
+from ..model.operation import TRAITS
 from ..reference import reduce
 from .graph import move
 from .ops import REDUCTIONS, UNARY

@@ -5,8 +5,8 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..axes import Shape, normalize_axes, output_shape
-from ..dtypes import Array
+from ..arrays.axes import Shape, normalize_axes, output_shape
+from ..arrays.dtypes import Array
 from .ops import MOVES, REDUCTIONS, has_second_input, takes_dtype
 
 Dims: TypeAlias = tuple[int | str, ...]

@@ -7,8 +7,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..axes import Shape
-from ..dtypes import Array
+from ..arrays.axes import Shape
+from ..arrays.dtypes import Array
 from .graph import Graph
 
 # Dynamic dims are told from each other, from 1 and from the static lengths beside them.

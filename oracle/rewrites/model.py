@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from onnx import ModelProto, helper, printer
 
-from .. import wording
-from ..dtypes import Array
+from ..arrays import formatting
+from ..arrays.dtypes import Array
 from .graph import Graph, Step
 from .ops import ALPHA, has_second_input
 
@@ -31,7 +31,7 @@ class GraphCase(NamedTuple):
         return str(printer.to_text(self.model))
 
     def __str__(self) -> str:
-        return f"{wording.array(self.x)}\n{self.text}"
+        return f"{formatting.array(self.x)}\n{self.text}"
 
 
 def build(graph: Graph) -> Any:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from onnx import defs
 
-from ..dtypes import Array
-from ..ops import Op
+from ..arrays.dtypes import Array
+from ..model.operation import Op
 
 ALPHA = 0.5  # of LeakyRelu: a power of two keeps it exact
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import cycle, product
 
-from ..axes import Shape
+from ..arrays.axes import Shape
 from .graph import Dims, Graph, Step, chain
 from .ops import REDUCTIONS, UNARY
 

@@ -8,11 +8,11 @@ from random import Random
 
 from ..adapters.loading import UNNAMED
 from ..adapters.protocol import Source
-from ..dtypes import Array
+from ..arrays.dtypes import Array
+from ..arrays.formatting import command_line
 from ..judge import Verdict
 from ..report import Report
 from ..search import Check, Finding, Options, Result
-from ..wording import command_line
 from . import plan, store
 from .draw import draw
 from .graph import Graph

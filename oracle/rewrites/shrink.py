@@ -6,8 +6,8 @@ from itertools import chain
 
 import numpy as np
 
-from ..dtypes import Array
-from ..search.minimize import BUDGET, Shrinker
+from ..arrays.dtypes import Array
+from ..diagnose.minimize import BUDGET, Shrinker
 from .graph import Graph, Step
 from .inputs import inputs
 from .ops import MOVES, REDUCTIONS, UNARY

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..casefile import write_atomically
 from ..errors import UsageError, summary
+from ..files.cases import write_atomically
 from .graph import Graph, Step
 from .model import GraphCase, build
 

@@ -8,7 +8,7 @@ import numpy as np
 from onnx import ModelProto, checker, helper
 from onnx.reference.op_run import RuntimeImplementationError
 
-from ..dtypes import Array
+from ..arrays.dtypes import Array
 from ..errors import summary
 from ..judge import Failure, Verdict, Want
 from ..judge.failures import (

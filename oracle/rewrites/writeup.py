@@ -9,10 +9,10 @@ from onnx import ModelProto, printer
 from onnx.reference import ReferenceEvaluator
 
 from ..adapters.protocol import Source
+from ..arrays.formatting import subscript
 from ..judge import Failure, Kind
 from ..judge.failures import Raised, RenamedInterface, WrongValue
 from ..search import Finding
-from ..wording import subscript
 from .evaluate import evaluator
 from .ops import REDUCTIONS
 from .trial import Outcome, Trial

@@ -1,7 +1,7 @@
 """Running checks: the sweep, minimising, diagnosis, known faults and worker processes."""
 
+from ..diagnose.finding import Finding
 from .checks import Check, Options, Request, Result, checks_for, choose_seed
-from .finding import Finding
 from .known import Known
 from .progress import Progress
 from .session import Observer, Session, quietly

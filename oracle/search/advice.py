@@ -5,14 +5,15 @@ from functools import partial
 from itertools import chain
 
 from ..adapters import Target
-from ..case import Case
-from ..contract import Setting, pairs
+from ..diagnose import hints
+from ..diagnose.investigate import Diagnosis
 from ..judge import FATAL, Failure, Kind
-from ..scopes import Scope, has_effect
-from ..terms import Terms
-from . import hints, sources
-from .investigate import Diagnosis
-from .runner import Outcome, Runner
+from ..model.case import Case
+from ..model.contract import Setting, pairs
+from ..model.rules import Rules
+from ..model.scopes import Scope, has_effect
+from ..run.runner import Outcome, Runner
+from . import sources
 from .support import setting_without, working_dtypes
 
 _SEED = -1  # which no run draws, so that the cases are new ones
@@ -27,11 +28,11 @@ class Adviser:
         self,
         target: Target,
         runner: Runner,
-        terms: Terms,
+        rules: Rules,
         excused: Callable[[Case, Outcome], bool],
         would_kill: Callable[[Case], bool],
     ) -> None:
-        self._target, self._runner, self._terms = target, runner, terms
+        self._target, self._runner, self._rules = target, runner, rules
         self._excused, self._would_kill = excused, would_kill
 
     def setting_for(self, found: Diagnosis, first: Case) -> Setting | None:
@@ -40,7 +41,7 @@ class Adviser:
             return None
         try:
             for setting in self._candidates(found):
-                cures = self._failure(found.calls.case, hints.under(setting, self._terms)) is None
+                cures = self._failure(found.calls.case, hints.under(setting, self._rules)) is None
                 if cures and self._holds(setting, found, first):
                     return self._scoped(setting, found.calls.case)
             return self._without_the_dtype(found)
@@ -49,66 +50,66 @@ class Adviser:
 
     def _candidates(self, found: Diagnosis) -> Iterator[Setting]:
         kind, needs = found.failure.kind, [need.key for need in found.needs]
-        guessed = found.guess.settings(self._terms.op) if found.guess else []
+        guessed = found.guess.settings(self._rules.op) if found.guess else []
         yield from guessed
-        for setting in hints.candidates(self._terms, kind, needs):
+        for setting in hints.candidates(self._rules, kind, needs):
             # A narrower accumulator allows any small error, so it takes a guess to suggest it.
             if setting not in guessed and setting.key != "accumulator":
                 yield setting
 
-    def _failure(self, case: Case, terms: Terms) -> Failure | None:
-        if not terms.allows(case) or self._would_kill(case):
+    def _failure(self, case: Case, rules: Rules) -> Failure | None:
+        if not rules.allows(case) or self._would_kill(case):
             return None
-        outcome = self._runner.run(case, terms)
+        outcome = self._runner.run(case, rules)
         failure = outcome.verdict.failure
         if failure and failure.kind in FATAL:
             raise _InconclusiveError
         return None if self._excused(case, outcome) else failure
 
     def _holds(self, setting: Setting, found: Diagnosis, first: Case) -> bool:
-        amended, gradient = hints.under(setting, self._terms), first.upstream is not None
+        amended, gradient = hints.under(setting, self._rules), first.upstream is not None
         if not sources.simplest(amended):
             return False  # it would leave nothing to check
         planned = sources.planned(amended, _SEED, "quick", self._target.few_shapes, gradient)
         return all(
             hints.survives(
-                setting, self._terms, partial(self._failure, case), partial(_recurs, found, case)
+                setting, self._rules, partial(self._failure, case), partial(_recurs, found, case)
             )
             for case in chain([first], sources.simplest(amended, gradient), planned)
         )
 
     def _scoped(self, setting: Setting, case: Case) -> Setting:
         """The setting for this dtype alone, if it would fail one that passes today."""
-        op, contract = self._terms.op, self._target.contract
+        op, contract = self._rules.op, self._target.contract
         for _, dtype in pairs(contract, op):
-            terms = contract.terms(op, dtype)
-            if terms is self._terms or not has_effect(setting.key, setting.value, op, dtype):
+            rules = contract.rules(op, dtype)
+            if rules is self._rules or not has_effect(setting.key, setting.value, op, dtype):
                 continue
-            if case.upstream is None and not self._suits(setting, terms, case):
-                return setting._replace(scope=Scope(op, self._terms.dtype.name))
+            if case.upstream is None and not self._suits(setting, rules, case):
+                return setting._replace(scope=Scope(op, self._rules.dtype.name))
         return setting
 
-    def _suits(self, setting: Setting, terms: Terms, case: Case) -> bool:
+    def _suits(self, setting: Setting, rules: Rules, case: Case) -> bool:
         """Whether the setting gives another dtype the right type, and no new failure."""
-        alike = case.replace(x=case.x.astype(terms.dtype))
+        alike = case.replace(x=case.x.astype(rules.dtype))
         return hints.survives(
             setting,
-            terms,
+            rules,
             partial(self._failure, alike),
             lambda failure: failure.kind is Kind.DTYPE and setting.key == "result_dtype",
         )
 
     def _without_the_dtype(self, found: Diagnosis) -> Setting | None:
         gradient = found.calls.case.upstream is not None
-        plain: Iterable[Case] = sources.simplest(self._terms)
+        plain: Iterable[Case] = sources.simplest(self._rules)
         if gradient or found.failure.kind is not Kind.RAISED:
             return None
-        if not all(self._failure(case, self._terms) for case in plain):
+        if not all(self._failure(case, self._rules) for case in plain):
             return None
         working = partial(working_dtypes, self._target, self._runner, gradient)
         ops = dict.fromkeys(op for op, _ in pairs(self._target.contract, among=self._target.ops))
-        setting = setting_without(self._terms.op, working, ops)
-        if setting is None or self._terms.dtype.name in setting.value:
+        setting = setting_without(self._rules.op, working, ops)
+        if setting is None or self._rules.dtype.name in setting.value:
             return None
         return setting
 

@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..adapters import Target
-from ..case import Case
-from ..contract import as_list, pairs
-from ..dtypes import FLOATS, dtype_name
+from ..arrays.dtypes import FLOATS, dtype_name
+from ..diagnose.finding import Finding
 from ..errors import UsageError, unknown
 from ..generate import EFFORTS
 from ..judge import Kind, Verdict
-from ..ops import Op
+from ..model.case import Case
+from ..model.contract import as_list, pairs
+from ..model.operation import Op
 from ..reference import GRADIENT_OPS
-from .finding import Finding
 from .known import Known
 
 
@@ -137,7 +137,7 @@ def checks_for(target: Target, request: Request, gradients: bool) -> list[Check]
     if not chosen:
         raise UsageError(f"nothing to check: {target.name} has none of these ops and dtypes")
     for pair in chosen:
-        target.contract.terms(*pair)  # which refuses a contract that allows no case
+        target.contract.rules(*pair)  # which refuses a contract that allows no case
     checks = [Check(op, dtype) for op, dtype in chosen]
     if gradients:
         if not hasattr(target.adapter, "gradient"):

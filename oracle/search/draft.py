@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 
 from ..adapters import Source, Target
-from ..casefile import store_calls
-from ..wording import command_line
+from ..arrays.formatting import command_line
+from ..diagnose.finding import Finding
+from ..diagnose.investigate import Diagnosis
+from ..diagnose.reproducer import reproducer
+from ..files.cases import store_calls
 from .checks import Check, Options
-from .finding import Finding
-from .investigate import Diagnosis
-from .reproducer import reproducer
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Draft:
             rerun = command_line(
                 "python", "-m", "oracle", "replay", self.spec, str(path), *settings
             )
-        exact = found.strays or any(need.key == "alignment" for need in found.needs)
+        exact = found.reads_outside or any(need.key == "alignment" for need in found.needs)
         script = reproducer(found.calls, found.failure, self.sources, exact_memory=exact, path=path)
         return replace(
             found.finding(), function=self.check.function, reproducer=script, path=path, rerun=rerun

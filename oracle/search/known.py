@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..case import Case
-from ..casefile import Calls, load_calls
-from ..contract import as_list
-from ..dtypes import dtype_name, name_of
+from ..arrays.dtypes import dtype_name, name_of
 from ..errors import UsageError, summary, unknown
+from ..files.cases import Calls, load_calls
 from ..judge import Kind
-from ..ops import Op, OpLike
+from ..model.case import Case
+from ..model.contract import as_list
+from ..model.operation import Op, OpLike
 
 
 class Known:

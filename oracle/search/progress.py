@@ -3,9 +3,9 @@
 from collections import defaultdict
 from dataclasses import replace
 
+from ..diagnose.finding import Finding
 from .checks import Check, Options, Result
 from .draft import Draft
-from .finding import Finding
 
 _CUT_SHORT = "the run was cut short, so this case may not be minimal"
 

@@ -9,20 +9,20 @@ from itertools import chain, islice
 import numpy as np
 
 from ..adapters import Target
-from ..case import Case
-from ..casefile import Calls, stored_calls
-from ..contract import pairs
+from ..diagnose.experiment import Experiment
+from ..diagnose.finding import Finding
+from ..diagnose.history import History
+from ..diagnose.investigate import REPEATS, Diagnosis, investigate
+from ..files.cases import Calls, stored_calls
 from ..judge import Failure, judge
 from ..judge.failures import BatchesDiffer, Raised, ResultChanged, RunsDiffer, WrongValue
+from ..model.case import Case
+from ..model.contract import pairs
+from ..run.runner import LocalRunner, Outcome, Runner
 from . import sources
 from .advice import Adviser
 from .checks import Check, Options, Result
 from .draft import Draft
-from .finding import Finding
-from .history import History
-from .investigate import REPEATS, Diagnosis, investigate
-from .lab import Lab
-from .runner import LocalRunner, Outcome, Runner
 from .support import is_unsupported, other_dtypes
 from .triage import Triage
 
@@ -48,7 +48,7 @@ class Observer:
         """This case is next (0: none). Returns what an earlier process died of there."""
         return None
 
-    def vet(
+    def confirm_from_fresh_start(
         self, found: Diagnosis, first: Calls, before: Callable[[], Iterator[Calls]]
     ) -> Diagnosis:
         """A last word on a diagnosis, given the calls that first failed and those before them."""
@@ -68,13 +68,13 @@ class Session:
         self.target = target.ready_for(check.op, check.function)
         self.check, self.options, self.observer = check, options, observer
         self.runner = runner or LocalRunner(self.target.adapter)
-        self.terms = self.target.contract.terms(check.op, check.dtype)
-        self.result = Result(check, whole_only=self.terms.axes == "all")
+        self.rules = self.target.contract.rules(check.op, check.dtype)
+        self.result = Result(check, whole_only=self.rules.axes == "all")
         if function := self.target.function(check.op):
             self.result.unpassed = function.unpassed
             self.result.unsigned = not function.has_signature
         self._history = History()
-        self._triage = Triage(self.runner, self.terms)
+        self._triage = Triage(self.runner, self.rules)
 
     @quietly()
     def run(self) -> Result:
@@ -93,7 +93,7 @@ class Session:
             self.result.unsupported = "the target does not have this op and dtype"
         elif self.check.gradient and not hasattr(self.target.adapter, "gradient"):
             self.result.unsupported = "the target has no method gradient(case, upstream)"
-        elif not all(map(self.terms.allows, calls.all)):
+        elif not all(map(self.rules.allows, calls.all)):
             self.result.unsupported = "the contract does not allow this case"
         else:
             self._try_witnesses()
@@ -109,11 +109,11 @@ class Session:
         made: list[tuple[Case, Outcome]] = []
 
         def failures() -> Iterator[Failure | None]:
-            for case in sources.probes_of_support(self.terms, self.check.gradient):
-                made.append((case, self.runner.run(case, self.terms)))
+            for case in sources.probes_of_support(self.rules, self.check.gradient):
+                made.append((case, self.runner.run(case, self.rules)))
                 yield made[-1][1].verdict.failure
 
-        op, contract = self.terms.op, self.target.contract
+        op, contract = self.rules.op, self.target.contract
         if is_unsupported(failures(), op, self.check.dtype, contract, self._op_works):
             refusal = made[0][1].verdict.failure
             assert refusal is not None
@@ -126,11 +126,11 @@ class Session:
 
     def _op_works(self) -> bool:
         """Whether another dtype gets a result. Those calls are judged too."""
-        for dtype in other_dtypes(self.target.contract, self.terms.op, self.check.dtype):
+        for dtype in other_dtypes(self.target.contract, self.rules.op, self.check.dtype):
             check = self.check._replace(dtype=dtype)
             other = Session(self.target, check, self.options, self.observer, self.runner)
-            for case in sources.simplest(other.terms, check.gradient):
-                outcome = self.runner.run(case, other.terms)
+            for case in sources.simplest(other.rules, check.gradient):
+                outcome = self.runner.run(case, other.rules)
                 if other._would_go_unseen(case, outcome):
                     other._try_witnesses()
                     other._record(0, Calls(case), outcome)
@@ -147,38 +147,38 @@ class Session:
         asked = self.options.request.dtypes
         if asked and self.check.dtype not in asked:
             return True
-        return self.runner.run(case, self.terms).verdict.failure is None
+        return self.runner.run(case, self.rules).verdict.failure is None
 
     def _stored(self) -> Iterator[Calls]:
-        options, terms = self.options, self.terms
+        options, rules = self.options, self.rules
         if options.store is not None:
-            for calls in stored_calls(options.cwd / options.store, terms.op, terms.dtype):
+            for calls in stored_calls(options.cwd / options.store, rules.op, rules.dtype):
                 same_pass = Check.of(calls.case).gradient == self.check.gradient
-                if same_pass and all(map(terms.allows, calls.all)):
+                if same_pass and all(map(rules.allows, calls.all)):
                     yield calls
 
     def _generated(self) -> Iterator[Calls]:
-        options, terms, gradient = self.options, self.terms, self.check.gradient
-        how = terms, options.seed, options.effort, self.target.few_shapes, gradient
-        cases = chain(sources.simplest(terms, gradient), sources.planned(*how), sources.drawn(*how))
+        options, rules, gradient = self.options, self.rules, self.check.gradient
+        how = rules, options.seed, options.effort, self.target.few_shapes, gradient
+        cases = chain(sources.simplest(rules, gradient), sources.planned(*how), sources.drawn(*how))
         return map(Calls, cases)
 
     def _try_witnesses(self) -> None:
         shown = []
         for entry in self.target.known:
-            if not entry.concerns(self.terms.op, self.check.dtype, self.check.gradient):
+            if not entry.concerns(self.rules.op, self.check.dtype, self.check.gradient):
                 continue
             case = entry.witness.case
-            terms = self.target.contract.terms(case.op, case.x.dtype)
-            lab = Lab.showing(entry.witness, self.runner, terms, entry.kind)
-            outcome = lab.run(case, confirm=True) if terms.allows(case) else None
+            rules = self.target.contract.rules(case.op, case.x.dtype)
+            experiment = Experiment.showing(entry.witness, self.runner, rules, entry.kind)
+            outcome = experiment.run(case, confirm=True) if rules.allows(case) else None
             failure = outcome and outcome.verdict.failure
             if failure and failure.kind is entry.kind:
                 self._triage.known.append(entry)
                 self.result.known.append(entry.reason)
                 continue
             self.result.stale.append(entry.reason)
-            if outcome and failure and terms is self.terms:
+            if outcome and failure and rules is self.rules:
                 shown.append((entry.witness, outcome))
         self.runner.forget()
         for witness, outcome in shown:  # these fail in another way than their entries say
@@ -191,9 +191,9 @@ class Session:
         if fatal := self.observer.reached(position):
             self._record(position, calls, Outcome.failed(fatal))
             return
-        earlier = [(Calls(case), self.runner.run(case, self.terms)) for case in calls.earlier]
+        earlier = [(Calls(case), self.runner.run(case, self.rules)) for case in calls.earlier]
         for _ in range(calls.repeats):
-            outcome = self.runner.run(calls.case, self.terms)
+            outcome = self.runner.run(calls.case, self.rules)
             if outcome.verdict.failure:
                 break
         for before, its_outcome in earlier:
@@ -213,14 +213,14 @@ class Session:
         if failure := outcome.verdict.failure:
             if triage.excused(case, outcome):
                 self._count_excuse(case, failure)
-            elif triage.deserves_a_look(case, failure, self.options.minimize):
+            elif triage.is_worth_investigating(case, failure, self.options.minimize):
                 self._follow_up(position, calls, outcome)
         self._history.add(case)
 
     def _follow_up(self, position: int, calls: Calls, outcome: Outcome) -> None:
         failure = outcome.verdict.failure
         if isinstance(failure, WrongValue) and outcome.output is not None:
-            failure = judge(calls.case, outcome.output, self.terms, confirm=True).failure
+            failure = judge(calls.case, outcome.output, self.rules, confirm=True).failure
         if failure is None:
             return
         self.observer.reached(0)
@@ -234,9 +234,9 @@ class Session:
         calls = found.calls
         if self.options.minimize:
             self._tell(found)
-            lab = Lab(self.runner, self.terms, failure.kind, self._triage.excused)
+            experiment = Experiment(self.runner, self.rules, failure.kind, self._triage.excused)
             guesses = self._triage.guesses
-            found = investigate(found, outcome, self._history, lab, guesses, self._tell)
+            found = investigate(found, outcome, self._history, experiment, guesses, self._tell)
         self.runner.forget()
         if self._triage.worsens(found) or not self._triage.repeats(found):
             if self.options.minimize:
@@ -249,11 +249,11 @@ class Session:
 
     def _checked_over(self, found: Diagnosis, position: int, first: Calls) -> Diagnosis:
         """The diagnosis as it holds from a fresh start, with a setting that would allow it."""
-        found = self.observer.vet(
+        found = self.observer.confirm_from_fresh_start(
             found, first, lambda: islice(self._generated(), max(position - 1, 0))
         )
         triage = self._triage
-        adviser = Adviser(self.target, self.runner, self.terms, triage.excused, triage.would_kill)
+        adviser = Adviser(self.target, self.runner, self.rules, triage.excused, triage.would_kill)
         setting = adviser.setting_for(found, first.case)
         self.runner.forget()
         return replace(found, declare=str(setting or ""))

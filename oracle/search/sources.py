@@ -5,37 +5,37 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from ..case import Case
-from ..corpus import PAST_FLOAT16, seeds_for
+from ..arrays.layout import PLAIN
 from ..generate import expand, plan, promised
-from ..layout import PLAIN
-from ..terms import Terms
+from ..generate.seeds import PAST_FLOAT16, seeds_for
+from ..model.case import Case
+from ..model.rules import Rules
 
 _DRAWN = {"quick": 0, "default": 12, "thorough": 300}
 
 
-def _ones(terms: Terms, rank: int, length: int, keepdims: bool = False) -> Iterator[Case]:
+def _ones(rules: Rules, rank: int, length: int, keepdims: bool = False) -> Iterator[Case]:
     """Rows of ones, reduced as a whole and along the last axis, as far as the contract allows."""
     shape = ((1,) * rank + (2, 2, length))[-rank:] if rank else ()
     for axis in (None, rank - 1) if rank else (None,):
-        case = Case(terms.op, np.ones(shape, terms.dtype), axis, keepdims, layout=PLAIN)
-        if terms.allows(case):
+        case = Case(rules.op, np.ones(shape, rules.dtype), axis, keepdims, layout=PLAIN)
+        if rules.allows(case):
             yield case
 
 
-def simplest(terms: Terms, gradient: bool = False) -> list[Case]:
+def simplest(rules: Rules, gradient: bool = False) -> list[Case]:
     """The plainest cases that the contract allows."""
-    ranks = [rank for rank in terms.ranks or (1, 2) if rank][:2] or [0]
-    cases = [case for rank in ranks for case in _ones(terms, rank, 8)]
+    ranks = [rank for rank in rules.ranks or (1, 2) if rank][:2] or [0]
+    cases = [case for rank in ranks for case in _ones(rules, rank, 8)]
     return [_with_upstream(case) if gradient else case for case in cases]
 
 
-def probes_of_support(terms: Terms, gradient: bool) -> Iterator[Case]:
+def probes_of_support(rules: Rules, gradient: bool) -> Iterator[Case]:
     """Whoever refuses all these lacks the op or dtype, and not just some lengths or arguments."""
-    yield from simplest(terms, gradient)
-    for rank in (terms.ranks or (1, 2, 3, 4))[:5]:
+    yield from simplest(rules, gradient)
+    for rank in (rules.ranks or (1, 2, 3, 4))[:5]:
         for length, keepdims in ((1, False), (128, True), (1024, False), (3840, False)):
-            for case in _ones(terms, rank, length, keepdims):
+            for case in _ones(rules, rank, length, keepdims):
                 yield _with_upstream(case) if gradient else case
 
 
@@ -43,52 +43,52 @@ def _with_upstream(case: Case) -> Case:
     return case.replace(upstream=np.array([2, -0.75, 3], case.x.dtype))
 
 
-def _out_of_range(terms: Terms) -> Iterator[Case]:
-    for rank in filter(None, terms.ranks or (1, 3)):
-        x = np.ones(((1,) * rank + (2, 2, 2))[-rank:], terms.dtype)
+def _out_of_range(rules: Rules) -> Iterator[Case]:
+    for rank in filter(None, rules.ranks or (1, 3)):
+        x = np.ones(((1,) * rank + (2, 2, 2))[-rank:], rules.dtype)
         for axis in (rank, -rank - 1, (0, rank), rank + 7):
-            case = Case(terms.op, x, axis, layout=PLAIN, in_range=False)
-            if terms.allows(case):
+            case = Case(rules.op, x, axis, layout=PLAIN, in_range=False)
+            if rules.allows(case):
                 yield case
 
 
 def planned(
-    terms: Terms, seed: int, effort: str, few_shapes: bool, gradient: bool
+    rules: Rules, seed: int, effort: str, few_shapes: bool, gradient: bool
 ) -> Iterator[Case]:
     """The seeds and the sweep, which `seed` pins in full."""
-    for case in seeds_for(terms):
+    for case in seeds_for(rules):
         if not few_shapes or case.x.size <= 2 or case.x.shape == PAST_FLOAT16:
             yield _with_upstream(case) if gradient else case
-    for rank in terms.ranks or ():
+    for rank in rules.ranks or ():
         if rank > 8:  # where the sweep ends
-            yield from (_with_upstream(c) if gradient else c for c in _ones(terms, rank, 3))
+            yield from (_with_upstream(c) if gradient else c for c in _ones(rules, rank, 3))
     if not gradient:
-        yield from _out_of_range(terms)
-    for recipe in plan(terms, seed, effort, few_shapes=few_shapes, gradient=gradient):
-        yield expand(recipe, terms, gradient=gradient)
+        yield from _out_of_range(rules)
+    for recipe in plan(rules, seed, effort, few_shapes=few_shapes, gradient=gradient):
+        yield expand(recipe, rules, gradient=gradient)
     if not gradient:
-        yield from promised(terms, seed, thrifty=few_shapes or effort == "quick")
+        yield from promised(rules, seed, thrifty=few_shapes or effort == "quick")
 
 
-def drawn(terms: Terms, seed: int, effort: str, few_shapes: bool, gradient: bool) -> Iterator[Case]:
+def drawn(rules: Rules, seed: int, effort: str, few_shapes: bool, gradient: bool) -> Iterator[Case]:
     """Hypothesis only draws. Our own minimiser serves all sources, so nothing fails in here."""
     examples = _DRAWN[effort] // (4 if few_shapes else 1)
     if not examples:
         return
     # In a thread of its own, Hypothesis does not take this for part of a user's `@given` test.
     with ThreadPoolExecutor(1) as pool:
-        cases = pool.submit(_draw, terms, seed, examples).result()
+        cases = pool.submit(_draw, rules, seed, examples).result()
     yield from map(_with_upstream, cases) if gradient else cases
 
 
-def _draw(terms: Terms, seed: int, examples: int) -> list[Case]:
+def _draw(rules: Rules, seed: int, examples: int) -> list[Case]:
     import hypothesis  # slow to import, and a check that fails fast never gets here
 
     from ..strategies import cases_under
 
     cases: list[Case] = []
 
-    @hypothesis.seed(f"{seed} {terms.op} {terms.dtype}")
+    @hypothesis.seed(f"{seed} {rules.op} {rules.dtype}")
     @hypothesis.settings(
         max_examples=examples,
         backend="hypothesis",
@@ -99,7 +99,7 @@ def _draw(terms: Terms, seed: int, examples: int) -> list[Case]:
         suppress_health_check=list(hypothesis.HealthCheck),
         verbosity=hypothesis.Verbosity.quiet,
     )
-    @hypothesis.given(cases_under(terms))
+    @hypothesis.given(cases_under(rules))
     def collect(case: Case) -> None:
         cases.append(case)
 

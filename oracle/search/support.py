@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from ..adapters import Target
-from ..case import Case
-from ..contract import Contract, Setting, pairs
 from ..judge import Failure
 from ..judge.failures import Raised, Refusal
-from ..ops import Op
-from ..scopes import Scope
-from .runner import Runner
+from ..model.case import Case
+from ..model.contract import Contract, Setting, pairs
+from ..model.operation import Op
+from ..model.scopes import Scope
+from ..run.runner import Runner
 from .sources import simplest
 
 
@@ -55,8 +55,8 @@ def other_dtypes(contract: Contract, op: Op, dtype: str) -> Sequence[str]:
 def working_dtypes(target: Target, runner: Runner, gradient: bool, op: Op) -> Iterator[str]:
     """The dtypes of which the simplest case gets a result, right or wrong."""
     for _, dtype in pairs(target.contract, op, among=target.ops):
-        terms = target.contract.terms(op, dtype)
-        case: Case = simplest(terms, gradient)[0]
-        outcome = runner.run(case, terms)
+        rules = target.contract.rules(op, dtype)
+        case: Case = simplest(rules, gradient)[0]
+        outcome = runner.run(case, rules)
         if not isinstance(outcome.verdict.failure, Raised):
             yield dtype

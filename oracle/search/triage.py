@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from ..case import Case
+from ..diagnose.guesses import Guess, explains, probes
+from ..diagnose.investigate import Diagnosis
 from ..judge import FATAL, Failure, Kind
 from ..judge.failures import Raised
-from ..terms import Terms
-from .guesses import Guess, explains, probes
-from .investigate import Diagnosis
+from ..model.case import Case
+from ..model.rules import Rules
+from ..run.runner import Outcome, Runner
 from .known import Known
-from .runner import Outcome, Runner
 
 
 class Triage:
-    def __init__(self, runner: Runner, terms: Terms) -> None:
-        self._runner, self._terms = runner, terms
+    def __init__(self, runner: Runner, rules: Rules) -> None:
+        self._runner, self._rules = runner, rules
         self.known: list[Known] = []
         self.found: list[Diagnosis] = []
         self._sorts_seen: set[tuple[object, ...]] = set()
@@ -47,22 +47,22 @@ class Triage:
             return False
         general = self.guesses
         sets = [[guess] for guess in general] + [general] * (len(general) > 1)
-        if any(explains(guesses, case, outcome, self._terms) for guesses in sets):
+        if any(explains(guesses, case, outcome, self._rules) for guesses in sets):
             return True
         # Wherever a dropped element is the cause, it spoils ordinary values too.
         return any(
             each.guess and each.guess.positional and each.covers(case) for each in self.found
         ) and any(
-            self._runner.run(probe, self._terms).verdict.failure
-            for probe in probes(case, self._terms)
+            self._runner.run(probe, self._rules).verdict.failure
+            for probe in probes(case, self._rules)
         )
 
-    def deserves_a_look(self, case: Case, failure: Failure, minimize: bool) -> bool:
+    def is_worth_investigating(self, case: Case, failure: Failure, minimize: bool) -> bool:
         """Of failures that meet an earlier finding's needs, only the first of each sort does."""
         alike = [each for each in self.found if each.failure.kind is failure.kind]
         if any(each.stateful for each in self.found) or (alike and not minimize):
             return False
-        has_nan = self._terms.floating and bool(np.isnan(case.x).any())
+        has_nan = self._rules.floating and bool(np.isnan(case.x).any())
         sort = (
             failure.kind,
             failure.overflowed,
@@ -90,7 +90,7 @@ class Triage:
 
 def _vaguer(later: Diagnosis, earlier: Diagnosis) -> bool:
     """Whether it shows no more than the same failure on an empty array, say, or on more rows."""
-    if later.failure.kind is not earlier.failure.kind or later.guess or later.strays:
+    if later.failure.kind is not earlier.failure.kind or later.guess or later.reads_outside:
         return False
     errors = [e.failure.error_type for e in (later, earlier) if isinstance(e.failure, Raised)]
     if len(set(errors)) > 1:

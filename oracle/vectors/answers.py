@@ -4,11 +4,11 @@ import json
 import os
 from pathlib import Path
 
-from ..case import Case
+from ..files import tensors
 from ..judge import Verdict, judge, judge_raise
 from ..judge.failures import MissingOutput, Raised, Refusal, UnreadableOutput
-from ..terms import Terms
-from . import tensors
+from ..model.case import Case
+from ..model.rules import Rules
 from .entry import Entry
 
 
@@ -35,7 +35,7 @@ def error_of(entry: Entry, folder: Path) -> Raised:
 
 
 def verdict_on(
-    entry: Entry, case: Case, terms: Terms, folder: Path, confirm: bool = False
+    entry: Entry, case: Case, rules: Rules, folder: Path, confirm: bool = False
 ) -> Verdict:
     path = folder / entry.output
     if has_error(entry, folder):
@@ -44,7 +44,7 @@ def verdict_on(
             return Verdict(
                 failure=UnreadableOutput(both, "only one: empty the outputs before a run")
             )
-        return judge_raise(case, error_of(entry, folder), terms)
+        return judge_raise(case, error_of(entry, folder), rules)
     want = f"one tensor, {entry.output_dtype}{list(entry.output_shape)}"
     try:
         output = tensors.decode(path.read_bytes())
@@ -55,4 +55,4 @@ def verdict_on(
         return Verdict(failure=UnreadableOutput(f"{path}: {error.strerror}", want))
     except ValueError as error:
         return Verdict(failure=UnreadableOutput(f"{path} {error}", want))
-    return judge(case, output, terms, confirm)
+    return judge(case, output, rules, confirm)

@@ -6,11 +6,11 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..corpus import seeds_for
+from ..arrays.layout import reach
 from ..errors import UsageError
 from ..generate import plan, promised
-from ..layout import reach
-from ..terms import Terms
+from ..generate.seeds import seeds_for
+from ..model.rules import Rules
 
 LIMIT_GB = 2.0
 
@@ -21,29 +21,29 @@ def amount(size: float) -> str:
     return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.1f} MB"
 
 
-def _size(terms: Terms, seed: int, effort: str) -> int:
+def _size(rules: Rules, seed: int, effort: str) -> int:
     """About how many bytes the inputs of one op and dtype take."""
-    places = [(case.x.shape, case.layout.strides) for case in seeds_for(terms)]
-    places += [(recipe.shape, recipe.layout.strides) for recipe in plan(terms, seed, effort)]
-    places += [(case.x.shape, None) for case in promised(terms, seed, effort == "quick")]
+    places = [(case.x.shape, case.layout.strides) for case in seeds_for(rules)]
+    places += [(recipe.shape, recipe.layout.strides) for recipe in plan(rules, seed, effort)]
+    places += [(case.x.shape, None) for case in promised(rules, seed, effort == "quick")]
     spans = [
         sum(reach(shape, strides)) if strides else math.prod(shape) for shape, strides in places
     ]
-    return sum(spans) * terms.dtype.itemsize + len(spans) * _BLOCK
+    return sum(spans) * rules.dtype.itemsize + len(spans) * _BLOCK
 
 
-def _estimate(chosen: Sequence[Terms], seed: int, effort: str, limit: float) -> float:
+def _estimate(chosen: Sequence[Rules], seed: int, effort: str, limit: float) -> float:
     """Once past the limit the answer is no, and the rest is extrapolated from a fair sample."""
     total = counted = 0
-    for terms in random.Random(seed).sample(chosen, len(chosen)):
-        total, counted = total + _size(terms, seed, effort), counted + terms.dtype.itemsize
+    for rules in random.Random(seed).sample(chosen, len(chosen)):
+        total, counted = total + _size(rules, seed, effort), counted + rules.dtype.itemsize
         if total > limit:
             break
-    return total * sum(terms.dtype.itemsize for terms in chosen) / counted
+    return total * sum(rules.dtype.itemsize for rules in chosen) / counted
 
 
 def affordable(
-    chosen: Sequence[Terms], seed: int, effort: str | None, limit_gb: float, folder: Path
+    chosen: Sequence[Rules], seed: int, effort: str | None, limit_gb: float, folder: Path
 ) -> str:
     """The effort asked for, or else the usual one if it fits the limit and the quick one if not."""
     limit = limit_gb * 1e9

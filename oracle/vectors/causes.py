@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..case import Case
-from ..contract import Setting
+from ..diagnose import hints
 from ..judge import Failure, Kind
-from ..search import Finding, hints
-from ..terms import Terms
+from ..model.case import Case
+from ..model.contract import Setting
+from ..model.rules import Rules
+from ..search import Finding
 from .answers import has_error, verdict_on
 from .entry import Entry, unpack
 
@@ -28,8 +29,8 @@ class Failed(NamedTuple):
     traits: frozenset[str]  # what sends a kernel down another path
 
     @classmethod
-    def of(cls, entry: Entry, case: Case, kind: Kind, terms: Terms) -> "Failed":
-        values = kind is Kind.VALUE and terms.floating
+    def of(cls, entry: Entry, case: Case, kind: Kind, rules: Rules) -> "Failed":
+        values = kind is Kind.VALUE and rules.floating
         traits = {
             "empty": not entry.size,
             "no axes": not entry.axes,
@@ -53,17 +54,17 @@ class Failed(NamedTuple):
 
 
 def findings(
-    failed: Sequence[Failed], entries: Sequence[Entry], terms: Terms, folder: Path
+    failed: Sequence[Failed], entries: Sequence[Entry], rules: Rules, folder: Path
 ) -> Iterator[Finding]:
     """`entries` are all the cases of this op and dtype."""
     rest = sorted(failed, key=lambda each: each.rank)
     while rest:
         first = rest.pop(0)
         case = unpack(first.entry, folder)
-        if failure := verdict_on(first.entry, case, terms, folder, confirm=True).failure:
+        if failure := verdict_on(first.entry, case, rules, folder, confirm=True).failure:
             group = [first, *filter(first.covers, rest)]
             rest = [each for each in rest if not first.covers(each)]
-            yield _written_up(group, case, failure, _setting(group, entries, terms, folder), folder)
+            yield _written_up(group, case, failure, _setting(group, entries, rules, folder), folder)
 
 
 def _written_up(
@@ -86,23 +87,23 @@ def _written_up(
 
 
 def _setting(
-    group: list[Failed], entries: Sequence[Entry], terms: Terms, folder: Path
+    group: list[Failed], entries: Sequence[Entry], rules: Rules, folder: Path
 ) -> Setting | None:
     """A setting under which the group's cases are right or left out, and no other case fails."""
 
-    def failure_of(entry: Entry, under: Terms) -> Failure | None:
+    def failure_of(entry: Entry, under: Rules) -> Failure | None:
         if not entry.allowed_by(under):
             return None
         return verdict_on(entry, unpack(entry, folder), under, folder).failure
 
     def cures(setting: Setting) -> bool:
-        under = hints.under(setting, terms)
+        under = hints.under(setting, rules)
         if any(failure_of(each.entry, under) for each in group):
             return False
         left = [entry for entry in entries if entry.allowed_by(under)]
         return bool(left) and all(
-            hints.survives(setting, terms, partial(failure_of, entry), lambda _: False)
+            hints.survives(setting, rules, partial(failure_of, entry), lambda _: False)
             for entry in left
         )
 
-    return next(filter(cures, hints.candidates(terms, group[0].kind, group[0].traits)), None)
+    return next(filter(cures, hints.candidates(rules, group[0].kind, group[0].traits)), None)

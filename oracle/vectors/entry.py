@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..axes import Axis, Shape, as_axis, listed_axes, normalize_axes, shape_without
-from ..case import Case
-from ..dtypes import Array, dtype_name, name_of, refuse_oversize
+from ..arrays.axes import Axis, Shape, as_axis, listed_axes, normalize_axes, shape_without
+from ..arrays.dtypes import Array, dtype_name, name_of, refuse_oversize
+from ..arrays.layout import ALIGNMENT, MARGIN, Layout, reach, refill, strides_for
 from ..errors import UsageError
-from ..layout import ALIGNMENT, MARGIN, Layout, reach, refill, strides_for
-from ..ops import Op, poison
-from ..terms import Terms
-from . import tensors
+from ..files import tensors
+from ..model.case import Case
+from ..model.operation import Op, poison
+from ..model.rules import Rules
 
 INPUTS, OUTPUTS = "inputs", "outputs"
 
@@ -49,12 +49,12 @@ class Entry(NamedTuple):
     def strided(self) -> bool:
         return self.strides != strides_for(self.shape)
 
-    def allowed_by(self, terms: Terms) -> bool:
+    def allowed_by(self, rules: Rules) -> bool:
         """`Terms.allows`, without reading the input."""
         return (
-            terms.allows_axes(len(self.shape), self.axis, self.keepdims)
-            and terms.allows_layout(Layout(self.strides if self.strided else None))
-            and (self.in_range or terms.bad_axis == "raise")
+            rules.allows_axes(len(self.shape), self.axis, self.keepdims)
+            and rules.allows_layout(Layout(self.strides if self.strided else None))
+            and (self.in_range or rules.bad_axis == "raise")
         )
 
 
@@ -77,11 +77,11 @@ def _view(memory: Array, shape: Shape, strides: Shape, offset: int) -> Array:
     return np.ndarray(shape, memory.dtype, memory, offset * memory.itemsize, steps)
 
 
-def pack(case: Case, terms: Terms, number: int) -> tuple[Entry, bytes]:
+def pack(case: Case, rules: Rules, number: int) -> tuple[Entry, bytes]:
     """The entry of a case, and the content of its input file."""
     x = case.x
     strides = case.layout.strides or strides_for(x.shape)
-    memory, offset = _in_poison(case, strides) if terms.layouts == "any" else (x, 0)
+    memory, offset = _in_poison(case, strides) if rules.layouts == "any" else (x, 0)
     content = tensors.encode(memory)
     checksum = zlib.crc32(content)
     # With the case's digest in its name, an output left from another export answers nothing here.
@@ -98,7 +98,7 @@ def pack(case: Case, terms: Terms, number: int) -> tuple[Entry, bytes]:
         in_range=case.in_range,
         keepdims=case.keepdims,
         output_shape=case.output_shape,
-        output_dtype=name_of(terms.result),
+        output_dtype=name_of(rules.result),
         input=f"{INPUTS}/{name}.safetensors",
         output=f"{OUTPUTS}/{name}.safetensors",
         error=f"{OUTPUTS}/{name}.txt",

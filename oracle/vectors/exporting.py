@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 from numpy.typing import DTypeLike
 
-from ..casefile import write_atomically
-from ..contract import Contract, pairs, refuse_idle_settings
 from ..errors import UsageError, unknown
+from ..files.cases import write_atomically
 from ..generate import EFFORTS
-from ..ops import OpLike
+from ..model.contract import Contract, pairs, refuse_idle_settings
+from ..model.operation import OpLike
+from ..model.rules import Rules
 from ..search import Request, choose_seed, quietly, sources
-from ..terms import Terms
 from . import manifest
 from .budget import LIMIT_GB, affordable, amount
 from .entry import INPUTS, OUTPUTS, Entry, pack
@@ -59,12 +59,12 @@ def export(
     folder, seed = Path(folder), choose_seed(seed)
     if effort not in (None, *EFFORTS):
         raise unknown("effort", effort, EFFORTS)
-    chosen = [contract.terms(*pair) for pair in pairs(contract, ops, dtypes)]
+    chosen = [contract.rules(*pair) for pair in pairs(contract, ops, dtypes)]
     if not chosen:
         raise UsageError("nothing to export: the contract has none of these ops and dtypes")
     refuse_reproducible(chosen)
     request = Request.of(ops, dtypes)
-    exported = {name for terms in chosen for name in (terms.op, terms.dtype.name)}
+    exported = {name for rules in chosen for name in (rules.op, rules.dtype.name)}
     for name in (*request.ops, *request.dtypes):
         if name not in exported:
             raise UsageError(f"nothing to export for {name}: there is no such case")
@@ -93,14 +93,14 @@ def export(
     return Exported(folder, seed, effort, len(entries), size + len(text))
 
 
-def refuse_reproducible(chosen: Iterable[Terms]) -> None:
-    if any(terms.reproducible for terms in chosen):
+def refuse_reproducible(chosen: Iterable[Rules]) -> None:
+    if any(rules.reproducible for rules in chosen):
         raise UsageError(
             "vectors cannot test `reproducible`, which takes repeated calls; use check"
         )
 
 
-def _packed(terms: Terms, seed: int, effort: str) -> Iterator[tuple[Entry, bytes]]:
+def _packed(rules: Rules, seed: int, effort: str) -> Iterator[tuple[Entry, bytes]]:
     """Hypothesis's cases are left out, so that a seed pins every byte."""
-    cases = chain(sources.simplest(terms), sources.planned(terms, seed, effort, False, False))
-    return (pack(case, terms, number) for number, case in enumerate(cases))
+    cases = chain(sources.simplest(rules), sources.planned(rules, seed, effort, False, False))
+    return (pack(case, rules, number) for number, case in enumerate(cases))

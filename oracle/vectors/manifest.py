@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..contract import Contract, pairs
 from ..errors import UsageError, summary
-from ..ops import Op
-from ..scopes import has_effect
+from ..model.contract import Contract, pairs
+from ..model.operation import Op
+from ..model.scopes import has_effect
 from .entry import Entry, field, parse
 
 NAME = "manifest.json"
@@ -27,15 +27,15 @@ class Manifest(NamedTuple):
 
 def _settled(contract: Contract, covered: set[tuple[Op, str]]) -> dict[str, Any]:
     """Every choice, defaults included, so that a later release's defaults change nothing."""
-    terms = {f"{op}.{dtype}": contract.terms(op, dtype) for op, dtype in sorted(covered)}
+    rules = {f"{op}.{dtype}": contract.rules(op, dtype) for op, dtype in sorted(covered)}
     fields: dict[str, Any] = {"ops": contract.ops}
     for key in (each.name for each in dataclasses.fields(Contract) if each.name != "ops"):
         values = {
             scope: contract.setting(key, t.op, t.dtype.name) if key == "dtypes" else getattr(t, key)
-            for scope, t in terms.items()
+            for scope, t in rules.items()
         }
         if key == "depth":
-            depths = ((scope, t.depth._asdict()) for scope, t in terms.items() if t.depth)
+            depths = ((scope, t.depth._asdict()) for scope, t in rules.items() if t.depth)
             fields[key] = {
                 f"{s}.{path}": d for s, each in depths for path, d in each.items()
             } or None
@@ -101,7 +101,7 @@ def load(folder: Path) -> Manifest:
         for op, dtype in covered.difference(pairs(contract)):
             raise UsageError(f"it has cases of {op} {dtype}, which its contract does not cover")
         for pair in covered:
-            contract.terms(*pair)
+            contract.rules(*pair)
     except UsageError as error:
         flaw = str(error)[:400]
     except OSError as error:

@@ -9,15 +9,15 @@ from typing import Any
 
 from numpy.typing import DTypeLike
 
-from ..contract import Contract, pairs, parse_settings, refuse_idle_settings
 from ..errors import UsageError
 from ..judge import Kind
 from ..judge.failures import Raised
-from ..ops import Op, OpLike
+from ..model.contract import Contract, pairs, parse_settings, refuse_idle_settings
+from ..model.operation import Op, OpLike
+from ..model.rules import Rules
 from ..report import Report
 from ..search import Check, Request, Result, quietly
 from ..search.support import is_unsupported, setting_without
-from ..terms import Terms
 from . import manifest
 from .answers import error_of, has_error, has_output, verdict_on
 from .causes import Failed, findings
@@ -53,7 +53,7 @@ def verify_into(
     contract = contract.amended(amendments)
     exported = list({(entry.op, entry.dtype) for entry in entries})
     refuse_idle_settings(contract, amendments, exported, str(folder))
-    refuse_reproducible(contract.terms(*pair) for pair in exported)
+    refuse_reproducible(contract.rules(*pair) for pair in exported)
     answers = _Answers(entries, contract, folder)
     chosen = [
         pair
@@ -80,7 +80,7 @@ class _Answers:
         covered = set(pairs(contract))
         for entry in entries:
             pair = entry.op, entry.dtype
-            if pair in covered and entry.allowed_by(contract.terms(*pair)):
+            if pair in covered and entry.allowed_by(contract.rules(*pair)):
                 self.cases[pair].append(entry)
 
     def _errors(self, op: Op, dtype: str) -> list[Raised]:
@@ -99,7 +99,7 @@ class _Answers:
             errors, op, dtype, self._contract, lambda: any(self._working(op))
         ):
             return Result(Check(op, dtype), unsupported=errors[0].got)
-        result = _judged(self.cases[op, dtype], self._contract.terms(op, dtype), self._folder)
+        result = _judged(self.cases[op, dtype], self._contract.rules(op, dtype), self._folder)
         ops = dict.fromkeys(each for each, _ in self.cases)
         if errors and (setting := setting_without(op, self._working, ops)):
             result.findings = [
@@ -109,14 +109,14 @@ class _Answers:
         return result
 
 
-def _judged(entries: list[Entry], terms: Terms, folder: Path) -> Result:
-    result, failed = Result(Check(terms.op, terms.dtype.name)), []
-    result.whole_only = terms.axes == "all"
+def _judged(entries: list[Entry], rules: Rules, folder: Path) -> Result:
+    result, failed = Result(Check(rules.op, rules.dtype.name)), []
+    result.whole_only = rules.axes == "all"
     for entry in entries:
         case = unpack(entry, folder)
-        verdict = verdict_on(entry, case, terms, folder)
+        verdict = verdict_on(entry, case, rules, folder)
         result.count(entry.size, verdict)
         if verdict.failure:
-            failed.append(Failed.of(entry, case, verdict.failure.kind, terms))
-    result.findings += findings(failed, entries, terms, folder)
+            failed.append(Failed.of(entry, case, verdict.failure.kind, rules))
+    result.findings += findings(failed, entries, rules, folder)
     return result

@@ -10,7 +10,7 @@ import numpy as np
 import oracle
 from oracle import Case, Contract
 from oracle.adapters import resolve
-from oracle.dtypes import FORMATS, as_dtype
+from oracle.arrays.dtypes import FORMATS, as_dtype
 from oracle.judge import judge
 from oracle.judge.usual import UsualBound
 
@@ -52,9 +52,9 @@ REPEATS = {24: 8, 100: 8, 300: 6, 1000: 6, 4096: 3, 10**4: 2, 10**5: 1, 10**6: 1
 def verdict_on(got, op, x, contract):
     """What `assert_reduction` decides, short of confirming a refusal and wording a warning."""
     case = Case(op, x, tuple(range(1, x.ndim)))
-    terms = contract.terms(op, x.dtype)
-    narrow = UsualBound(case, terms).narrow if terms.order == "usual" else None
-    return judge(case, got, terms, False, narrow)
+    rules = contract.rules(op, x.dtype)
+    narrow = UsualBound(case, rules).narrow if rules.order == "usual" else None
+    return judge(case, got, rules, False, narrow)
 
 
 def refused_rows(got, op, x, contract):
@@ -106,7 +106,7 @@ def library_results(op, x):
         target = resolve(library)
         for name, laid_out in layouts(x):
             case = Case(op, laid_out, tuple(range(1, laid_out.ndim)) if laid_out.ndim > 2 else 1)
-            if target.contract.terms(op, x.dtype).allows(case):
+            if target.contract.rules(op, x.dtype).allows(case):
                 got = np.asarray(target.adapter.reduce(case))
                 yield f"{library}, {name}", laid_out, got, target.contract
     if x.itemsize > 2 and op in ("sum", "sum_of_squares"):
@@ -119,9 +119,9 @@ def library_results(op, x):
 
 
 def kernel_results(make_kernels, op, x, contract):
-    terms = contract.terms(op, x.dtype)
-    machine = kernels.Machine(terms.working, terms.flushes)
-    taken = np.where(abs(x) < terms.element.smallest_normal, 0 * x, x) if terms.flushes else x
+    rules = contract.rules(op, x.dtype)
+    machine = kernels.Machine(rules.working, rules.flushes)
+    taken = np.where(abs(x) < rules.element.smallest_normal, 0 * x, x) if rules.flushes else x
     operands = machine.fit(taken)
     for name, kernel in make_kernels(op, loops=x.shape[1] <= 10**5).items():
         yield name, x, kernel(machine, operands).astype(x.dtype), contract

@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from oracle.dtypes import as_dtype
+from oracle.arrays.dtypes import as_dtype
 
 
 class Machine:

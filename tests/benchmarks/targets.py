@@ -7,7 +7,7 @@ import mpmath
 import numpy as np
 
 import oracle
-from oracle.contract import pairs
+from oracle.model.contract import pairs
 
 from ..support import cli, python
 from .measure import best, duration, row, timed

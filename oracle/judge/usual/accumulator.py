@@ -5,7 +5,7 @@ The range is float64's. Overflow and underflow in a narrower format are for the 
 
 import numpy as np
 
-from ...dtypes import FLOAT64, Array, Format
+from ...arrays.dtypes import FLOAT64, Array, Format
 
 _SPLITTER = 2.0**27 + 1
 

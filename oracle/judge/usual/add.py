@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from ...dtypes import Array
+from ...arrays.dtypes import Array
 from ..accepted import Accepted
 from .drift import runs
 from .orders import EVERY_ORDER, Order
-from .piece import Piece, Trial
+from .simulation import Simulation, Trial
 from .summation import Summation, underflow
 
 
-class Add(Piece):
+class Add(Simulation):
     def scale(self, proven: Accepted) -> Array:
         assert proven.mass is not None
         return proven.mass

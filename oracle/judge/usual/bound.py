@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...case import Case
-from ...dtypes import FLOAT64, Array
-from ...terms import Terms
+from ...arrays.dtypes import FLOAT64, Array
+from ...model.case import Case
+from ...model.rules import Rules
 from ..accepted import Accepted, contains, vague
 from .orders import WINDOW, axis_orders
-from .piece import Batch, Piece
+from .simulation import Batch, Simulation
 from .table import PIECES
 
 _SHORT = 16
@@ -28,9 +28,9 @@ class Unexplained(NamedTuple):
 class UsualBound:
     """The usual sets for one call. Give `narrow` to `judge`."""
 
-    def __init__(self, case: Case, terms: Terms) -> None:
+    def __init__(self, case: Case, rules: Rules) -> None:
         self.case = case
-        self.terms = terms
+        self.rules = rules
         self.unexplained: dict[int, Unexplained] = {}  # by flat position
 
     def narrow(self, proven: Accepted, got: Array, first: int) -> Accepted:
@@ -39,8 +39,8 @@ class UsualBound:
         An output that no order explains gets the widest usual set. One that is outside even its
         proven set keeps that.
         """
-        piece = PIECES.get(self.terms.op)
-        if piece is None or proven.rows is None:
+        simulation = PIECES.get(self.rules.op)
+        if simulation is None or proven.rows is None:
             return proven
         if proven.radius is None and proven.relative is None:
             return proven
@@ -48,9 +48,9 @@ class UsualBound:
         if length <= _SHORT and (proven.undecided is None or not proven.undecided.any()):
             return proven
 
-        proven = piece.sharpened(proven, self.terms)
-        quick = piece.quick_bound(proven, length, self.terms)
-        usual = self._cut(proven, quick, piece)
+        proven = simulation.sharpened(proven, self.rules)
+        quick = simulation.quick_bound(proven, length, self.rules)
+        usual = self._cut(proven, quick, simulation)
         doubtful = ~contains(got, usual, surely=True)
         if not doubtful.any():
             return usual
@@ -59,35 +59,35 @@ class UsualBound:
         settled = ~contains(got, proven, surely=False) | ~(quick < _width(proven))
         bound = np.where(doubtful & settled, np.inf, quick)
         drift = np.zeros(len(got))
-        for trial in piece.trials(axis_orders(self.case)):
+        for trial in simulation.trials(axis_orders(self.case)):
             doubtful &= bound < _width(proven)
             if not doubtful.any():
                 break
-            for some, batch in self._batches(np.flatnonzero(doubtful), proven, piece):
+            for some, batch in self._batches(np.flatnonzero(doubtful), proven, simulation):
                 drift[some] = np.maximum(drift[some], trial(batch))
-            wide = piece.margin * drift
-            bound = np.maximum(bound, np.where(wide < piece.limit(proven), wide, np.inf))
-            doubtful &= ~contains(got, self._cut(proven, bound, piece), surely=True)
+            wide = simulation.margin * drift
+            bound = np.maximum(bound, np.where(wide < simulation.limit(proven), wide, np.inf))
+            doubtful &= ~contains(got, self._cut(proven, bound, simulation), surely=True)
 
         for i in map(int, np.flatnonzero(doubtful & (bound < _width(proven)))):
             self.unexplained[first + i] = Unexplained(float(drift[i]), float(bound[i]))
-        return self._cut(proven, bound, piece)
+        return self._cut(proven, bound, simulation)
 
     def _batches(
-        self, outputs: Array, proven: Accepted, piece: Piece
+        self, outputs: Array, proven: Accepted, simulation: Simulation
     ) -> Iterator[tuple[Array | slice, Batch]]:
         """The outputs in groups whose rows fit a window, each with its index."""
         assert proven.rows is not None
         shape = tuple(self.case.x.shape[axis] for axis in self.case.axes)
-        scale = piece.scale(proven)
+        scale = simulation.scale(proven)
         height = max(WINDOW // proven.rows.shape[1], 1)
         for top in range(0, len(outputs), height):
             some: Array | slice = outputs[top : top + height]
             if height == 1:  # a slice does not copy a long row
                 some = slice(outputs[top], outputs[top] + 1)
-            yield some, Batch(proven.rows[some], shape, proven.value[some], scale[some], self.terms)
+            yield some, Batch(proven.rows[some], shape, proven.value[some], scale[some], self.rules)
 
-    def _cut(self, proven: Accepted, bound: Array, piece: Piece) -> Accepted:
+    def _cut(self, proven: Accepted, bound: Array, simulation: Simulation) -> Accepted:
         """The proven sets, cut down to `bound` wherever that is the tighter."""
         tighter = bound < _width(proven)
 
@@ -96,7 +96,7 @@ class UsualBound:
 
         undecided = proven.undecided
         if undecided is not None and undecided.any():
-            undecided = undecided & (~tighter | vague(bound, piece.size(proven), self.terms))
+            undecided = undecided & (~tighter | vague(bound, simulation.size(proven), self.rules))
         return dataclasses.replace(
             proven,
             radius=np.where(tighter, bound, 0.0 if proven.radius is None else proven.radius),

@@ -13,10 +13,10 @@ from functools import partial
 
 import numpy as np
 
-from ...dtypes import Array
+from ...arrays.dtypes import Array
 from .accumulator import rounded
 from .orders import Order
-from .piece import Batch, Trial
+from .simulation import Batch, Trial
 
 _STRETCH = 32
 
@@ -33,7 +33,7 @@ class Algorithm(ABC):
 
     def __init__(self, batch: Batch) -> None:
         self.batch = batch
-        self.working = batch.terms.working
+        self.working = batch.rules.working
         self.scale = batch.scale  # the unit of `weight`, which keeps its square within range
 
     @abstractmethod

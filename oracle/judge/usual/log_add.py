@@ -7,8 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from ...dtypes import FLOAT64, Array
-from ...terms import Terms
+from ...arrays.dtypes import FLOAT64, Array
+from ...model.rules import Rules
 from ..accepted import OWN_UNIT, Accepted
 from ..grids import split
 from ..selections import extreme
@@ -16,7 +16,7 @@ from ..tiles import Measures, scan
 from . import accumulator
 from .drift import Algorithm, runs
 from .orders import BACKWARD, BLOCKS, CHAINS, FORWARD, Order
-from .piece import Batch, Piece, Trial
+from .simulation import Batch, Simulation, Trial
 from .summation import Summation, underflow
 
 _NEGLIGIBLE = -600.0  # an exponent that is as good as -inf; exp is slow where it underflows
@@ -88,10 +88,10 @@ def rescaling(order: Order, batch: Batch) -> Array:
         shares = np.cumsum(np.hstack([share, _operands(window, batch.value)]), axis=1)
         rescaled += np.where(window > peaks[:, :-1], shares[:, :-1], 0).sum(axis=1)
         peak, share = peaks[:, -1:], shares[:, -1:]
-    return rescaled * batch.terms.working.unit
+    return rescaled * batch.rules.working.unit
 
 
-class LogAdd(Piece):
+class LogAdd(Simulation):
     # Nothing cancels here, so orders differ little, and a chain's large drift needs less margin.
     margin = 4
 
@@ -118,9 +118,9 @@ class LogAdd(Piece):
             yield partial(rescaling, order)
         yield partial(underflow, ShiftedSum)
 
-    def sharpened(self, proven: Accepted, terms: Terms) -> Accepted:
+    def sharpened(self, proven: Accepted, rules: Rules) -> Accepted:
         """The rule adds in plain float64, which may err as much as such an accumulator does."""
-        if terms.working.precision < FLOAT64.precision:
+        if rules.working.precision < FLOAT64.precision:
             return proven
         assert proven.rows is not None and proven.doubt is not None
         length, peak = proven.rows.shape[1], _peaks(proven.rows)

@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from ...dtypes import Array
+from ...arrays.dtypes import Array
 from . import accumulator
 from .add import Add
 from .drift import Algorithm, runs
 from .orders import BLOCKS, CHAINS, EVERY_ORDER, Order
-from .piece import Trial
+from .simulation import Trial
 from .summation import Summation, underflow
 
 

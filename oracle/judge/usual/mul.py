@@ -6,12 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from ...dtypes import Array
+from ...arrays.dtypes import Array
 from ..accepted import Accepted
 from . import accumulator
 from .drift import Algorithm, runs
 from .orders import CHAINS, FORWARD, MORE_LANES, Order
-from .piece import Batch, Piece, Trial
+from .simulation import Batch, Simulation, Trial
 
 
 class Product(Algorithm):
@@ -21,7 +21,7 @@ class Product(Algorithm):
 
     def __init__(self, batch: Batch) -> None:
         super().__init__(batch)
-        bottom = max(batch.terms.floor, self.working.smallest_normal)
+        bottom = max(batch.rules.floor, self.working.smallest_normal)
         # The product of a block is the ratio of two partial products, so each gets half the range.
         self.room = -math.log2(bottom) / 2
 
@@ -52,13 +52,13 @@ def conversion(batch: Batch) -> Array:
     """The error of rounding the terms into the accumulator, which equal terms all share."""
     error = np.zeros(len(batch.rows))
     for window in FORWARD.windows(batch.rows, batch.shape):
-        error += (accumulator.rounded(window, batch.terms.working) / window - 1).sum(axis=1)
+        error += (accumulator.rounded(window, batch.rules.working) / window - 1).sum(axis=1)
     return abs(error) * batch.scale
 
 
 def tree(order: Order, fan_in: int, batch: Batch) -> Array:
     """The error of a tree of products, which repeats one error many times if the terms repeat."""
-    working = batch.terms.working
+    working = batch.rules.working
     error = np.zeros(len(batch.rows))
     for window in order.windows(batch.rows, batch.shape):
         level = accumulator.rounded(abs(window), working)
@@ -73,7 +73,7 @@ def tree(order: Order, fan_in: int, batch: Batch) -> Array:
     return error * batch.scale
 
 
-class Mul(Piece):
+class Mul(Simulation):
     def scale(self, proven: Accepted) -> Array:
         return abs(proven.value)
 

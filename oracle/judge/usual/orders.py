@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...axes import Shape
-from ...case import Case
-from ...dtypes import Array
+from ...arrays.axes import Shape
+from ...arrays.dtypes import Array
+from ...model.case import Case
 
 WINDOW = 1 << 18
 """The most terms that are simulated at once, which bounds the memory."""

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from ...dtypes import Array
+from ...arrays.dtypes import Array
 from ..accepted import Accepted
 from .drift import runs
 from .orders import EVERY_ORDER, Order
-from .piece import Piece, Trial
+from .simulation import Simulation, Trial
 from .summation import Summation, underflow
 
 
@@ -16,7 +16,7 @@ class SumOfSquares(Summation):
         return window * window
 
 
-class SquareAdd(Piece):
+class SquareAdd(Simulation):
     def scale(self, proven: Accepted) -> Array:
         return proven.value
 

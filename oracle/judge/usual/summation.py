@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...dtypes import Array
+from ...arrays.dtypes import Array
 from . import accumulator
 from .drift import Algorithm
 from .orders import FORWARD
-from .piece import Batch
+from .simulation import Batch
 
 
 class Summation(Algorithm):
@@ -35,9 +35,9 @@ class Summation(Algorithm):
 
 def underflow(make: Callable[[Batch], Summation], batch: Batch) -> Array:
     """What a summation can lose at the bottom of the range, which its runs leave out."""
-    summation, terms = make(batch), batch.terms
-    working = terms.working
-    if terms.flushes:
+    summation, rules = make(batch), batch.rules
+    working = rules.working
+    if rules.flushes:
         # Operands that are normal can still cancel to a subnormal, if their last bit is one.
         at_risk = working.smallest_normal * 2.0**working.precision
         each = 2 * working.smallest_normal
@@ -48,7 +48,7 @@ def underflow(make: Callable[[Batch], Summation], batch: Batch) -> Array:
         operands = summation.operands(window)
         sizes = abs(operands)
         lost += np.where(sizes < at_risk, np.minimum(sizes, each), 0).sum(axis=1)
-        if terms.flushes:
-            flushed = np.where(abs(window) < terms.element.smallest_normal, 0, window)
+        if rules.flushes:
+            flushed = np.where(abs(window) < rules.element.smallest_normal, 0, window)
             lost += abs(summation.operands(flushed) - operands).sum(axis=1)
     return lost * summation.effect()

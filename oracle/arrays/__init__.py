@@ -1,0 +1,1 @@
+"""Axes, element types, memory layouts, and how to print them."""

@@ -1,0 +1,1 @@
+"""From a failure to a finding: minimising it, and experiments that explain it."""

@@ -1,0 +1,255 @@
+"""What a wrong result matches. A guess is told only if it also predicts new calls' results."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from ..arrays.dtypes import FORMATS, Array, Format, as_dtype, is_float, limits
+from ..arrays.formatting import number
+from ..arrays.layout import PLAIN
+from ..generate import Recipe, Tier, expand, patterns_for, seams
+from ..judge import Failure, Verdict, Want, judge
+from ..judge.depth import least_depth
+from ..judge.failures import WrongValue
+from ..model.case import Case
+from ..model.contract import Setting
+from ..model.operation import TRAITS, Op, identity
+from ..model.rules import Depths, Rules
+from ..model.scopes import Scope
+from ..run.runner import Outcome
+from .experiment import Experiment
+from .positions import spoiled_run
+
+
+@dataclass(frozen=True)
+class Guess:
+    """The target computes rightly, but on other terms or under another contract."""
+
+    text: str
+    key: str
+    rows: Callable[[Array], Array] | None = None
+    changes: Mapping[str, Any] = field(default_factory=dict)
+    positional: bool = False  # tied to this shape, so it says nothing of other cases
+
+    def settings(self, op: Op) -> list[Setting]:
+        """The contract settings that say the same."""
+        keys = self.changes.keys() & {
+            "nan",
+            "subnormals",
+            "accumulator",
+            "depth",
+            "rounding",
+            "logs",
+        }
+        return [Setting(key, self.changes[key], Scope(op)) for key in keys]
+
+
+def _verdict(
+    guesses: Sequence[Guess], rows: Array, output: Array, depth: int, rules: Rules
+) -> Verdict:
+    if rules.depth is not None:  # the rows below are no longer on their case's path
+        rules = rules.replace(depth=Depths(*[rules.most_roundings] * 3), most_roundings=None)
+    for guess in guesses:
+        rows, rules = guess.rows(rows) if guess.rows else rows, rules.replace(**guess.changes)
+    got = output.astype(rules.result)
+    if got.astype(output.dtype).tobytes() != output.tobytes():
+        got = output  # the guessed type cannot hold it, and the judge will say so
+    x = rows.reshape(rows.shape + (1,) * (depth - 1))
+    case = Case(rules.op, x, range(1, x.ndim), layout=PLAIN)
+    return judge(case, got, rules, confirm=False)
+
+
+def explains(
+    guesses: Sequence[Guess], case: Case, outcome: Outcome, rules: Rules, *, firmly: bool = False
+) -> bool:
+    """Whether the first wrong output, or else all of them, would be right given the guesses.
+
+    `firmly` refuses an explanation under which nearly anything would be right.
+    """
+    output, failure = outcome.output, outcome.verdict.failure
+    if output is None or case.upstream is not None:
+        return False
+    at = slice(None)
+    if failure is not None:
+        if not isinstance(failure, WrongValue) or failure.index is None:
+            return False
+        at = slice(failure.index, failure.index + 1)
+    verdict = _verdict(
+        guesses, case.rows()[at], output.ravel()[at], len(case.axes), rules.for_case(case)
+    )
+    return verdict.failure is None and not (firmly and verdict.undecided)
+
+
+def probes(case: Case, rules: Rules) -> Iterator[Case]:
+    """Other finite values in the same geometry."""
+    usual = (p for p in patterns_for(rules).values() if p.tier < Tier.MINOR and not p.special)
+    for seed, pattern in enumerate(usual):
+        arguments = case.x.shape, case.axis, case.keepdims
+        recipe = Recipe(*arguments, (pattern.name,), seed, case.layout, (0,))
+        yield expand(recipe, rules, gradient=case.upstream is not None)
+
+
+def guess_for(
+    case: Case, failure: Failure, experiment: Experiment, given: Sequence[Guess]
+) -> Guess | None:
+    """`given` explain faults found before, which may be at work in this case too."""
+    if not isinstance(failure, WrongValue) or case.upstream is not None:
+        return None
+    rules = experiment.rules
+
+    @cache
+    def evidence(under: Rules, thin: bool = False) -> list[tuple[Case, Outcome]]:
+        cases = (_thinned(probe) if thin else probe for probe in probes(case, under))
+        return [(probe, experiment.run(probe)) for probe in cases]
+
+    def fits(guess: Guess, seen: tuple[Case, Outcome], firmly: bool = False) -> bool:
+        sets = [[guess]] + [[guess, *given]] * bool(given)
+        return any(explains(guesses, *seen, rules, firmly=firmly) for guesses in sets)
+
+    seen = case, experiment.run(case)
+    promises = _broken_promises(*seen, rules)
+    for guess in (
+        *_miscounts(case, failure, experiment),
+        *promises,
+        *_misreadings(case, failure, rules),
+    ):
+        if not fits(guess, seen):
+            continue
+        # Where the guess allows nearly anything, it must also explain a failure on few terms.
+        if not fits(guess, seen, firmly=True) and not any(
+            each[1].verdict.failure and fits(guess, each, firmly=True)
+            for each in evidence(rules, thin=True)
+        ):
+            continue
+        if "accumulator" in guess.changes and not any(
+            _errs_as_much_as(guess, *each, rules)
+            for each in (seen, *evidence(rules), *evidence(rules, thin=True))
+        ):
+            continue
+        # And under a looser contract, it must hold on the patterns that are exact there.
+        under = rules if "op" in guess.changes else rules.replace(**guess.changes)
+        if all(fits(guess, each) or experiment.excused(*each) for each in evidence(under)):
+            return guess
+    return None
+
+
+def _errs_as_much_as(guess: Guess, case: Case, outcome: Outcome, rules: Rules) -> bool:
+    """A narrow accumulator explains any small error, so it takes a large one to point to it."""
+    failure = outcome.verdict.failure
+    if not isinstance(failure, WrongValue) or not isinstance(failure.want, Want):
+        return False
+    precision = (rules.replace(**guess.changes).working.precision + rules.working.precision) // 2
+    halfway = Format("halfway", precision, rules.working.max_exponent)
+    got, right = float(failure.got), float(failure.want.low)
+    if abs(got - right) < halfway.unit * abs(right):
+        return False
+    return not explains([Guess("", "", changes={"accumulator": halfway})], case, outcome, rules)
+
+
+def _thinned(case: Case) -> Case:
+    rows, few = case.rows(), seams(case.length)[:12]
+    thin = np.full(rows.shape, identity(case.op, rows.dtype))
+    thin[:, few] = rows[:, few]
+    return case.with_rows(thin)
+
+
+def _miscounts(case: Case, failure: WrongValue, experiment: Experiment) -> Iterator[Guess]:
+    run = spoiled_run(case, failure.index or 0, experiment)
+    if run is None:
+        return
+    count = run.stop - run.start
+    if count == case.length:
+        which = "all elements" if count > 1 else "the element"
+    elif run.stop == case.length or run.start == 0:
+        which = f"the {'last' if run.start else 'first'} "
+        which += f"{count} elements" if count > 1 else "element"
+    else:
+        which = f"elements {run.start} to {run.stop - 1}" if count > 1 else f"element {run.start}"
+    which += " of each row" * (case.outputs > 1) + (" are" if count > 1 else " is")
+
+    def left_out(rows: Array) -> Array:
+        rows = rows.copy()
+        rows[:, run] = identity(case.op, rows.dtype)
+        return rows
+
+    def doubled(rows: Array) -> Array:
+        return np.hstack([rows, rows[:, run]])
+
+    yield Guess(f"as if {which} left out", "left out", left_out, positional=True)
+    yield Guess(f"as if {which} counted twice", "twice", doubled, positional=True)
+
+
+def _broken_promises(case: Case, outcome: Outcome, rules: Rules) -> Iterator[Guess]:
+    if rules.logs == "relative":
+        text = "as if it takes log(1 + t) and not log1p(t), which loses a small result"
+        yield Guess(text, "logs", changes={"logs": "absolute"})
+    promised = rules.for_case(case).most_roundings
+    if promised and outcome.output is not None:
+        depth = least_depth(case, outcome.output, rules)
+        text = f"as if a term passes through {depth} or more roundings, not at most {promised}"
+        if depth:
+            yield Guess(text, "depth", changes={"depth": None})
+    if rules.floating and TRAITS[rules.op].family == "arithmetic" and not rules.faithful:
+        text = "as if it rounds to either neighbour, as truncation does, and not to the nearest"
+        yield Guess(text, "rounding", changes={"rounding": "faithful"})
+
+
+def _misreadings(case: Case, failure: Failure, rules: Rules) -> Iterator[Guess]:
+    got, family = failure.got.item(), TRAITS[rules.op].family
+    if rules.floating:
+        yield from _specials(case, got, rules)
+    if rules.op is Op.SQUARE_ADD:
+        yield Guess("as if the terms are not squared", "unsquared", changes={"op": Op.ADD})
+        yield Guess("as if the terms are squared twice", "twice squared", lambda r: r * r)
+    least, greatest = limits(rules.dtype)
+    for start in dict.fromkeys([0, 1, got] if family != "logic" else []):
+        if least <= start <= greatest:
+            value = rules.dtype.type(start)
+            text = f"as if it starts from, or pads with, {number(value)}"
+            yield Guess(text, "start", partial(_with_extra, value))
+    casts = ["float32", "float16", "bfloat16"] if rules.floating else ["int32", "int16", "int8"]
+    if rules.floating and np.isfinite(case.x).all():
+        casts.append("int64")
+    for name in casts:
+        yield Guess(f"as if each input is first cast to {name}", "narrow", partial(_through, name))
+    if not rules.floating and family != "logic":
+        sign = "u" * (rules.result.kind == "u")
+        for name in ("float64", "float32", *(f"{sign}int{bits}" for bits in (32, 16, 8))):
+            yield Guess(f"as if it computes in {name}", "narrow", changes={"result_dtype": name})
+    elif family == "arithmetic" and is_float(rules.result):
+        yield from _accumulators(case, rules)
+
+
+def _specials(case: Case, got: float, rules: Rules) -> Iterator[Guess]:
+    if TRAITS[rules.op].family == "order":
+        yield Guess("as if NaN is ignored", "nan", changes={"nan": "ignore"})
+    else:
+        blank = identity(rules.op, rules.dtype)
+        yield Guess("as if NaN is ignored", "nan", lambda r: np.where(np.isnan(r), blank, r))
+    if got == 0 or ((case.x != 0) & (abs(case.x) < rules.element.smallest_normal)).any():
+        text = "as if subnormals are flushed to zero"
+        yield Guess(text, "flush", changes={"subnormals": "flush"})
+
+
+def _accumulators(case: Case, rules: Rules) -> Iterator[Guess]:
+    """The widest first, so that the guess that holds says how wide it behaves."""
+    peak = np.abs(case.x[np.isfinite(case.x)].astype(np.float64)).max(initial=0)
+    for name, form in FORMATS.items():
+        if not form.holds(rules.working) and peak <= form.largest:
+            text = (
+                f"as if the accumulator, or a step on the way, is {name} "
+                f"({form.precision} bits), not {rules.working.name}"
+            )
+            setting = "native" if form is rules.element else name
+            yield Guess(text, "narrow", changes={"accumulator": setting})
+
+
+def _with_extra(value: Any, rows: Array) -> Array:
+    return np.hstack([rows, np.full((len(rows), 1), value, rows.dtype)])
+
+
+def _through(name: str, rows: Array) -> Array:
+    return rows.astype(as_dtype(name)).astype(rows.dtype)

@@ -1,0 +1,139 @@
+"""A contract as it applies to one op and dtype."""
+
+import dataclasses
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any, Literal, NamedTuple
+
+from ..arrays.axes import path_of
+from ..arrays.dtypes import FLOAT32, FORMATS, DType, Format, as_dtype, format_of, is_float
+from ..arrays.layout import Layout
+from .case import Case
+from .operation import TRAITS, Op, default_result
+
+
+class Depths(NamedTuple):
+    """On each path, the most roundings that a term passes through, if that is promised."""
+
+    full: int | None
+    last: int | None
+    other: int | None
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Each choice of a `Contract`, settled, and what follows from them."""
+
+    op: Op
+    dtype: DType
+    result_dtype: str
+    accumulator: str | Format
+    squares: str
+    depth: Depths | None
+    rounding: str
+    logs: str
+    order: str
+    reproducible: str | Literal[False]
+    nan: str
+    overflow: str
+    subnormals: str
+    empty: str
+    axes: str
+    keepdims: bool
+    ranks: tuple[int, ...] | None
+    layouts: str
+    bad_axis: str
+    most_roundings: int | None = None  # the depth on one case's path; see `for_case`
+
+    def replace(self, **changes: Any) -> "Rules":
+        return dataclasses.replace(self, **changes)
+
+    def for_case(self, case: Case) -> "Rules":
+        if self.depth is None:
+            return self
+        return _with_most_roundings(self, getattr(self.depth, path_of(case.axes, case.x.ndim)))
+
+    @cached_property
+    def faithful(self) -> bool:
+        return self.rounding == "faithful"
+
+    @cached_property
+    def result(self) -> DType:
+        usual = default_result(self.op, self.dtype)
+        if self.result_dtype == "same":
+            same_kind = TRAITS[self.op].family != "logic" and is_float(usual) == self.floating
+            return self.dtype if same_kind else usual
+        return usual if self.result_dtype == "widen" else as_dtype(self.result_dtype)
+
+    @cached_property
+    def floating(self) -> bool:
+        return is_float(self.dtype)
+
+    @cached_property
+    def element(self) -> Format:
+        """The format of the terms. Integers reduced to a float are read as that float."""
+        return format_of(self.dtype if self.floating else self.result)
+
+    @cached_property
+    def working(self) -> Format:
+        """The accumulator's format."""
+        if isinstance(self.accumulator, Format):
+            working = self.accumulator
+        elif self.accumulator in FORMATS:
+            working = FORMATS[self.accumulator]
+        elif self.accumulator == "native" or self.element.holds(FLOAT32):
+            working = self.element
+        else:
+            working = FLOAT32
+        return dataclasses.replace(working, truncates=True) if self.faithful else working
+
+    @cached_property
+    def narrowing(self) -> bool:
+        """Whether terms may be rounded on their way into the accumulator."""
+        return not (self.floating and self.working.holds(self.element))
+
+    @cached_property
+    def flushes(self) -> bool:
+        return self.subnormals == "flush"
+
+    @cached_property
+    def floor(self) -> float:
+        """The smallest magnitude that is sure to survive."""
+        if not self.flushes:
+            return self.working.smallest
+        formats = self.working, self.element, format_of(self.result)
+        return max(each.smallest_normal for each in formats)
+
+    def allows_axes(self, ndim: int, axis: Any, keepdims: bool) -> bool:
+        """Whether the implementation takes this rank and these arguments."""
+        if (keepdims and not self.keepdims) or (self.ranks and ndim not in self.ranks):
+            return False
+        match self.axes:
+            case "nonempty":
+                return bool(axis != ())
+            case "single_or_all":
+                return not isinstance(axis, tuple)
+            case "single":
+                return isinstance(axis, int)
+            case "last":
+                return ndim > 0 and axis in (-1, ndim - 1)
+            case "all":
+                return axis is None
+        return True
+
+    def allows_layout(self, layout: Layout) -> bool:
+        if self.layouts == "any":
+            return True
+        return not layout.skew and (self.layouts == "aligned" or layout.strides is None)
+
+    def allows(self, case: Case) -> bool:
+        return (
+            self.allows_axes(case.x.ndim, case.axis, case.keepdims)
+            and self.allows_layout(case.layout)
+            and (case.in_range or self.bad_axis == "raise")
+        )
+
+
+@lru_cache(maxsize=256)
+def _with_most_roundings(rules: Rules, depth: int | None) -> Rules:
+    return rules.replace(most_roundings=depth)

@@ -1,0 +1,1 @@
+"""Making one call of a target, and watching what it does."""
