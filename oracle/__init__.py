@@ -50,6 +50,7 @@ _HOMES = {
     "check": "api",
     "check_rewrite": "rewrites",
     "describe": "describing",
+    "dtypes": "dtypes",
     "gradient": "reference",
     "load_case": "files.cases",
     "normalize_axes": "arrays.axes",

@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from numpy.typing import DTypeLike
 
-from .adapters import Target, resolve
+from .adapters import Target, resolve, with_ops_of
 from .files.cases import load_calls
 from .model.contract import Contract
 from .model.operation import OpLike
@@ -49,10 +50,11 @@ def check(
     `target` is an adapter, a module, a mapping of op names to functions, or a string that names
     one. With `store`, findings are saved in that folder, and what is there is replayed first.
     """
-    request = Request.of(ops, dtypes, gradients)
     folder = None if store is None else Path(store)
-    options = Options(choose_seed(seed), effort, minimize, fail_fast, folder, request=request)
-    resolved = resolve(target, contract, known, ops=request.ops)
+    options = Options(choose_seed(seed), effort, minimize, fail_fast, folder)
+    resolved = resolve(target, contract, known, ops=ops)
+    request = Request.of(resolved.asked, dtypes, gradients)
+    options = replace(options, request=request)
     report = Report(resolved.name, options.seed, request=request)
     with gathering(report, options) as progress:
         for each in checks_for(resolved, request, wants_gradients(gradients, resolved)):
@@ -69,8 +71,9 @@ def replay(
     known: Iterable[Known] = (),
 ) -> Report:
     """Run saved case files on a target, exactly as they are, in this process."""
-    saved = [load_calls(path) for path in paths]
-    resolved = resolve(target, contract, known, ops=list({calls.case.op for calls in saved}))
+    ops = with_ops_of(target, lambda: {load_calls(path).case.op for path in paths})
+    resolved = resolve(target, contract, known, ops=ops)
+    saved = [load_calls(path) for path in paths]  # with the ops as the target now defines them
     options = Options(0, minimize=False)
     report = Report(resolved.name, request=Request(every_check=True))
     with gathering(report, options) as progress:

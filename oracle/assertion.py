@@ -9,15 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays.axes import AxisLike
-from .arrays.dtypes import FLOAT32, FLOAT64, is_float
+from .arrays.dtypes import FLOAT32, FLOAT64
 from .arrays.layout import PLAIN
-from .judge import Verdict, judge
+from .judge import Verdict, accepted_for, judge
 from .judge.failures import WrongValue
-from .judge.rules import accepted_for
-from .judge.usual import Unexplained, UsualBound
 from .model.case import Case
-from .model.contract import Contract
-from .model.operation import OpLike
+from .model.contract import Contract, with_keywords
+from .model.operation import Op, OpLike
 from .model.rules import Rules
 from .report import describe
 from .search import Finding
@@ -38,65 +36,54 @@ def assert_reduction(
     keepdims: bool = False,
     *,
     contract: Contract | Mapping[str, Any] | None = None,
+    **arguments: Any,
 ) -> None:
     """Assert that `actual` is as accurate as usual orders of evaluation are, with no tolerance.
 
     With `Contract(order="any")`, whatever some order could give is accepted. Warns with
     `UndecidedWarning` if the bound that was applied leaves any output nearly unconstrained.
+    Other keywords are the op's arguments, or the contract's `ties` and `nan`.
     """
     __tracebackhide__ = True
-    case = Case(op, x, axis, keepdims, layout=PLAIN)
-    rules = _DEFAULT.overlaid(contract).rules(case.op, case.x.dtype)
-    verdict, unexplained = _judge(case, actual, rules)
-    if verdict.failure:
-        finding = Finding.of(case, verdict.failure)
-        if unexplained is not None:
-            finding = _as_unusual(finding, unexplained)
+    contract, arguments = with_keywords(_DEFAULT.overlaid(contract), Op(op), arguments)
+    case = Case(op, x, axis, keepdims, layout=PLAIN, **arguments)
+    rules = contract.rules(case.op, case.x.dtype)
+    verdict = _judge(case, actual, rules)
+    if failure := verdict.failure:
+        finding = Finding.of(case, failure)
+        if isinstance(failure, WrongValue) and failure.drift:
+            finding = dataclasses.replace(
+                finding,
+                looks=f"too far off: usual orders err by about {failure.drift:.2g} here",
+                declare='Contract(order="any"), which restores the proven bound for every order',
+            )
         raise AssertionError(describe(finding))
     if verdict.undecided:
         warnings.warn(
-            f"{verdict.undecided:,} of {case.outputs:,} outputs could not be decided, in {case.op} "
-            f"of {case.length:,} terms of {case.x.dtype}: rounding, overflow or the contract "
-            f"allows nearly any result. {_advice(case, actual, rules)}",
+            f"{verdict.undecided:,} of {sum(verdict[:3]):,} outputs could not be decided, in "
+            f"{case.op} of {case.length:,} terms of {case.x.dtype}: rounding, overflow or the "
+            f"contract allows nearly any result. {_advice(case, actual, rules)}",
             UndecidedWarning,
             stacklevel=2,
         )
 
 
-def _judge(
-    case: Case, actual: Any, rules: Rules, confirm: bool = True
-) -> tuple[Verdict, Unexplained | None]:
-    """The verdict; and how far usual orders err, if only their bound refuses the result."""
-    if rules.order == "any":
-        return judge(case, actual, rules, confirm), None
-    usual = UsualBound(case, rules)
-    verdict = judge(case, actual, rules, confirm, usual.narrow)
-    if not isinstance(verdict.failure, WrongValue) or verdict.failure.index is None:
-        return verdict, None
-    return verdict, usual.unexplained.get(verdict.failure.index)
-
-
-def _as_unusual(finding: Finding, unexplained: Unexplained) -> Finding:
-    return dataclasses.replace(
-        finding,
-        looks=f"too far off: usual orders err by about {unexplained.drift:.2g} here, "
-        f"and up to {unexplained.bound:.2g} is accepted",
-        declare='Contract(order="any"), which restores the proven bound for every order',
-    )
+def _judge(case: Case, actual: Any, rules: Rules, confirm: bool = True) -> Verdict:
+    return judge(case, actual, rules, confirm, usual=rules.order == "usual")
 
 
 def _advice(case: Case, actual: Any, rules: Rules) -> str:
     """Ways to end the warning, each of which has been tried on this input."""
     sentences = []
     for key, value in _stricter_settings(rules):
-        verdict, _ = _judge(case, actual, rules.replace(**{key: value}), confirm=False)
+        verdict = _judge(case, actual, rules.replace(**{key: value}), confirm=False)
         if not verdict.failure and not verdict.undecided:
             sentences.append(
                 f'If the implementation promises it, declare {key}="{value}" in the contract, '
                 "under which this result passes."
             )
             break
-    if length := _longest_decided(case, rules):
+    if not case.arguments and (length := _longest_decided(case, rules)):
         sentences.append(f"Shorter input is decided: the first {length:,} of each output's terms.")
     return " ".join(sentences) or "Use input for which the contract specifies a result."
 
@@ -115,7 +102,7 @@ def _stricter_settings(rules: Rules) -> Iterator[tuple[str, str]]:
         yield "rounding", "nearest"
     if rules.flushes:
         yield "subnormals", "keep"
-    if is_float(rules.result) and not rules.working.holds(FLOAT64):
+    if rules.rounds and not rules.working.holds(FLOAT64):
         yield "accumulator", "float64" if rules.working.holds(FLOAT32) else "float32"
 
 

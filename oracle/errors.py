@@ -8,6 +8,10 @@ class UsageError(ValueError):
     """Bad input. The message is one line that names the cause."""
 
 
+class UnknownOpError(UsageError):
+    """The code that defines the op may not have run yet."""
+
+
 def unknown(what: str, given: object, valid: Iterable[str]) -> UsageError:
     return UsageError(f"unknown {what} {given!r}; choose from {', '.join(valid)}")
 

@@ -18,10 +18,10 @@ from .arrays.axes import Axis, Shape
 from .arrays.dtypes import Array, DType, as_dtype, format_of, is_float, limits
 from .arrays.layout import PLAIN, Layout, place
 from .errors import UsageError
-from .generate import LAYOUTS, Recipe, expand, layout_named, patterns_for
+from .generate import LAYOUTS, Recipe, expand, layout_named, make_case, patterns_for
 from .model.case import Case
 from .model.contract import Contract, pairs
-from .model.operation import TRAITS, Op, OpLike, poison
+from .model.operation import Op, OpLike
 from .model.rules import Rules
 
 __all__ = [
@@ -45,13 +45,13 @@ def _as_strategy(shape: SearchStrategy[Shape] | Shape) -> SearchStrategy[Shape]:
 
 
 def ops() -> SearchStrategy[Op]:
-    """Any op."""
-    return st.sampled_from(Op)
+    """Any of the first nine ops."""
+    return st.sampled_from(list(Op))
 
 
 def dtypes(op: OpLike = Op.ADD) -> SearchStrategy[DType]:
     """The element types for which `op` is checked."""
-    return st.sampled_from(TRAITS[Op(op)].dtypes).map(as_dtype)
+    return st.sampled_from(Op(op).assumed_dtypes()).map(as_dtype)
 
 
 @st.composite
@@ -148,7 +148,7 @@ def arrays(
     sides = draw(shapes() if shape is None else _as_strategy(shape))
     each = _elements(drawn, False) if elements is None else elements
     values = draw(_values(drawn, sides, each))
-    return place(values, PLAIN if contiguous else draw(layouts(sides)), poison(Op.ADD, drawn))[0]
+    return place(values, PLAIN if contiguous else draw(layouts(sides)), Op.ADD.poison(drawn))[0]
 
 
 def _rules(ops: _Ops, dtypes: _DTypes, contract: Contract | None) -> SearchStrategy[Rules]:
@@ -164,15 +164,20 @@ def _ranks(rules: Rules, least: int, most: int) -> list[int]:
 
 
 def _takes_rank(rules: Rules, rank: int) -> bool:
-    return rules.allows_axes(rank, None, False) or (rank > 0 and rules.allows_axes(rank, -1, False))
+    return any(rules.allows_axes(rank, axis, False) for axis in ((None, -1, 0) if rank else [None]))
 
 
 def _arguments(draw: DrawFn, rules: Rules, shape: Shape) -> tuple[Axis, bool, Layout]:
     """An axis, keepdims and a layout, each replaced by a plain one if the contract refuses it."""
-    options = draw(axes(len(shape))), None, -1
+    options = draw(axes(len(shape))), None, -1, 0
     axis = next(each for each in options if rules.allows_axes(len(shape), each, False))
-    keepdims, layout = rules.keepdims and draw(st.booleans()), draw(layouts(shape))
+    keepdims = rules.allows_axes(len(shape), axis, True) and draw(st.booleans())
+    layout = draw(layouts(shape))
     return axis, keepdims, layout if rules.allows_layout(layout) else PLAIN
+
+
+def _options(draw: DrawFn, rules: Rules) -> tuple[str, ...]:
+    return tuple(name for name in rules.options if name in rules.op.options and draw(st.booleans()))
 
 
 @st.composite
@@ -188,7 +193,11 @@ def _small(
     sides = draw(_as_strategy(shape).filter(lambda drawn: _takes_rank(rules, len(drawn))))
     axis, keepdims, layout = _arguments(draw, rules, sides)
     x = draw(_values(rules.dtype, sides, _elements(rules.dtype, False) if each is None else each))
-    return Case(rules.op, x, axis, keepdims, layout=layout).placed()
+    if not (rules.options or rules.op.operands or rules.gradient):
+        return make_case(rules, x, axis, keepdims, layout).placed()
+    options, seed = _options(draw, rules), draw(st.integers(0, 2**32))
+    with np.errstate(all="ignore"):
+        return make_case(rules, x, axis, keepdims, layout, options=options, seed=seed).placed()
 
 
 @st.composite
@@ -202,7 +211,7 @@ def _large(draw: DrawFn, rules: Rules, max_size: int) -> Case:
     axis, keepdims, layout = _arguments(draw, rules, shape)
     pattern = draw(st.sampled_from(list(patterns_for(rules))))
     recipe = Recipe(shape, axis, keepdims, (pattern,), draw(st.integers(0, 2**32)), layout)
-    return expand(recipe, rules).placed()
+    return expand(recipe._replace(options=_options(draw, rules)), rules).placed()
 
 
 def cases(

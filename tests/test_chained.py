@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 import oracle
 from oracle import Contract, Op, strategies
 from oracle.adapters.numpy import adapter as numpy_adapter
-from oracle.model.operation import TRAITS
 
 
 class OneAxis:
@@ -82,7 +81,7 @@ def test_chain_and_fused_form_agree_exactly_in_any_order(op, data):
     order = data.draw(st.lists(st.integers(0, x.ndim - 1), min_size=1, unique=True))
     y = oracle.reduce(op, x, order[0], keepdims=True)
     for axis in order[1:]:
-        y = oracle.reduce(TRAITS[op].partials or op, y, axis, keepdims=True)
+        y = oracle.reduce(op.combiner or op, y, axis, keepdims=True)
     np.testing.assert_array_equal(y, oracle.reduce(op, x, order, keepdims=True), strict=True)
 
 

@@ -10,12 +10,11 @@ import pytest
 import oracle
 from oracle import Case, Contract, Op
 from oracle.arrays.dtypes import DTYPES, FLOATS, as_dtype, bits_of, limits
-from oracle.judge import judge, verdict
+from oracle.judge import accepted_for, judge
 from oracle.judge.accepted import first_misfit, want_of
-from oracle.judge.rules import accepted_for
 from oracle.judge.tiles import TILE
-from oracle.model.operation import TRAITS
-from oracle.reference import enclose
+from oracle.model.rows import Row
+from oracle.ops import Reducer
 
 from .test_judge_sound import awkward, every_setting, rules_for
 
@@ -45,8 +44,7 @@ def assert_agreement(rows, rules, picks):
     """On the picked rows, whatever the loops accept or refuse, so does the estimate."""
     a = accepted_for(rows, rules, 1)
     for i in picks:
-        source = rows if a.rows is None else a.rows
-        truth = enclose(rules.op, source[i].tolist(), rules.dtype, rules.result)
+        truth = rules.op.exact(Row(rows[i].tolist()), rules, 128)(0)
         assert_estimate_holds(a, i, truth)
         want = want_of(truth, a, i, rules.result)
         fields = ((name, getattr(a, name)) for name in a.__slots__)
@@ -79,7 +77,7 @@ def laid_out(rng, rows):
 
 def large(rng, rules, shape):
     """Values that are dense, whole or sparse, and sometimes a few awkward ones among them."""
-    neutral = TRAITS[rules.op].identity
+    neutral = rules.op.neutral
     x = rng.normal(size=shape)
     match rng.integers(4):
         case 0:
@@ -148,8 +146,8 @@ def test_an_end_that_is_subnormal_on_its_way_through_float32():
 @pytest.fixture
 def asked(monkeypatch):
     """Each question put to the loops."""
-    questions = []
-    monkeypatch.setattr(verdict, "enclose", lambda *a: questions.append(a) or enclose(*a))
+    questions, exact = [], Reducer.exact
+    monkeypatch.setattr(Reducer, "exact", lambda *a: questions.append(a) or exact(*a))
     return questions
 
 

@@ -243,9 +243,9 @@ def test_partial_results_have_no_range():
 
 def test_a_long_product_keeps_its_numbers_short():
     """Linear time rests on this. The exact product would take 130 kB."""
-    terms, dtype = [1 + 2.0**-52] * 20_000, np.dtype(float)
+    terms = [1 + 2.0**-52] * 20_000
     tracemalloc.start()
-    oracle.reference.enclose(Op.MUL, terms, dtype, dtype)
+    oracle.reference.folds.Product(128).extend(terms).value()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 20_000

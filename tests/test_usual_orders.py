@@ -12,7 +12,7 @@ from oracle import Case, Contract, UndecidedWarning, assert_reduction
 from oracle.adapters.numpy import adapter
 from oracle.arrays.dtypes import FORMATS, Format, as_dtype
 from oracle.judge import judge
-from oracle.judge.usual import UsualBound, accumulator, drift, orders
+from oracle.judge.usual import accumulator, drift, orders
 from oracle.judge.usual.simulation import Batch
 from oracle.judge.usual.summation import Summation
 
@@ -158,7 +158,7 @@ def test_truncating_accumulators_are_simulated(op):
         with np.errstate(all="ignore"):
             got = kernel(machine, machine.fit(x)).astype(np.float32)
         if not judge(case, got, rules, False).failure:
-            assert not judge(case, got, rules, False, UsualBound(case, rules).narrow).failure, name
+            assert not judge(case, got, rules, False, usual=True).failure, name
 
 
 @pytest.mark.parametrize("truncates", [False, True])

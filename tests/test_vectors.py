@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
+import msgspec
 import numpy as np
 import pytest
 import safetensors.numpy
@@ -92,11 +93,11 @@ def test_a_right_reader_passes(ops, dtypes, layouts):
 def test_the_files_hold_the_checks_cases_bit_for_bit(layouts):
     contract = Contract(layouts=layouts)
     folder, rules = exported(contract=contract), contract.rules("sum", "float32")
-    cases = [*sources.simplest(rules), *sources.planned(rules, 0, "quick", False, False)]
+    cases = [*sources.simplest(rules), *sources.planned(rules, 0, "quick")]
     for case, record in zip(cases, cases_of(folder), strict=True):
-        again = entry.unpack(entry.parse(record), folder)
+        again = entry.unpack(msgspec.convert(record, entry.Entry), folder)
         assert (again.axis, again.keepdims) == (case.axis, case.keepdims)
-        for x in again.x, reader.read_input(folder, record):
+        for x in again.x, reader.array_in(reader.read_tensors(folder, record)["x"], record):
             assert (x.shape, x.tobytes()) == (case.x.shape, case.x.tobytes())
         stored = safetensors.numpy.load_file(folder / record["input"])["x"]
         if layouts == "contiguous":

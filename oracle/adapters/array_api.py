@@ -9,10 +9,11 @@ from ..arrays.dtypes import DType
 from ..errors import UsageError, summary
 from ..model.case import Case
 from ..model.contract import Contract
-from ..model.operation import TRAITS, Op, default_result
+from ..model.operation import Op
 from .functions import FunctionAdapter, in_namespace
 from .protocol import Source
-from .scripted import keywords, run, square_type
+from .scripted import run, square_type
+from .spelling import keywords
 
 CONTRACT = Contract(
     accumulator="native",  # this differs only for 16-bit floats, which the standard does not have
@@ -33,8 +34,8 @@ def is_namespace(thing: Any) -> bool:
 
 def _widened_to_32_bits(op: Op, dtype: DType) -> DType:
     """The result type where the default integer type is int32."""
-    usual = default_result(op, dtype)
-    if TRAITS[op].family == "arithmetic" and usual.kind in "iu" and dtype.itemsize < 8:
+    usual = op.default_result(dtype)
+    if "overflow" in op.fields and usual.kind in "iu" and dtype.itemsize < 8:
         return np.dtype(np.uint32 if usual.kind == "u" else np.int32)
     return usual
 
@@ -91,7 +92,7 @@ class ArrayApiAdapter(FunctionAdapter):
             return run(Source((), self._call(case)), case, xp=self._module)
         except TypeError as error:
             # The standard asks only `all` and `any` to take bool.
-            if case.x.dtype.kind == "b" and TRAITS[case.op].family != "logic":
+            if case.x.dtype.kind == "b" and case.op not in (Op.AND, Op.OR):
                 raise NotImplementedError(summary(error)) from error
             raise
 

@@ -8,7 +8,7 @@ from ..arrays.dtypes import Array, DType, as_dtype, format_of, is_float
 from ..judge import NotAnArray, as_output, judge
 from ..model.case import Case
 from ..model.contract import pairs
-from ..model.operation import TRAITS, Op
+from ..model.operation import Op
 from ..model.rules import Rules
 from .protocol import Adapter
 from .targets import resolve
@@ -23,12 +23,19 @@ class Chain:
         self._inner = resolve(target)
         self._takes: dict[tuple[Op, DType], bool] = {}
         self.name = f"chained-{self._inner.name}"
-        self.ops, self.known = self._inner.ops, self._inner.known
+        # Only a plain reduction can be done a few axes at a time.
+        has = pairs(self._inner.contract, among=self._inner.ops)
+        self.ops = tuple(dict.fromkeys(op for op, _ in has if op.assumed))
+        self.known = self._inner.known
         self.compiles_per_shape = self._inner.few_shapes
         own = self._inner.contract
         # Reducing nothing takes an extra axis of length 1, which a fixed rank has no room for.
         axes = "any" if own.ranks is None else "nonempty"
-        self.contract = own.replace(axes=axes, keepdims=True, bad_axis="unspecified")
+        self.contract = own.replace(axes=axes, keepdims=True, bad_axis="unspecified", options=None)
+        if own.ops is not None:
+            self.contract = self.contract.replace(ops=self.ops)
+        if self._inner.ops is None:  # or it would seem to have more dtypes than the back end
+            del self.ops
 
     def reduce(self, case: Case) -> Any:
         try:
@@ -45,7 +52,7 @@ class Chain:
             return self._step(op, x, axes[0]).reshape(case.output_shape)
         carried = _carried(rules)
         first = carried if rules.floating and is_float(carried) else x.dtype
-        later = TRAITS[op].partials or op
+        later = getattr(op, "combiner", None) or op
         if not (self._can(op, first) and self._can(later, carried)):
             # With no way to combine partial results rightly, lay the terms along one axis.
             rows = case.rows().reshape((1,) * (x.ndim - 2) + (case.outputs, case.length))
@@ -76,7 +83,7 @@ class Chain:
 
     def _try(self, op: Op, dtype: DType) -> bool:
         """Whether the back end has this op and dtype. A wrong answer to that is a fault too."""
-        if not pairs(self._inner.contract, op, dtype, self.ops):
+        if not pairs(self._inner.contract, op, dtype, self._inner.ops):
             return False
         rules = self._inner.contract.rules(op, dtype)
         rank = min((rank for rank in rules.ranks or [2] if rank > 1), default=1)
@@ -93,8 +100,7 @@ class Chain:
 
 def _carried(rules: Rules) -> DType:
     """The type of partial results: rounding them to a narrower one would be a fault."""
-    rounds = TRAITS[rules.op].family == "arithmetic" and is_float(rules.result)
-    if not rounds or format_of(rules.result).holds(rules.working):
+    if not rules.rounds or format_of(rules.result).holds(rules.working):
         return rules.result
     return as_dtype("float64" if rules.working.name == "float64" else "float32")
 

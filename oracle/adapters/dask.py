@@ -3,9 +3,10 @@
 from ..arrays.axes import Shape
 from ..model.case import Case
 from ..model.contract import Contract
-from ..model.operation import TRAITS, Op
+from ..model.operation import Op
 from .protocol import Source
-from .scripted import Scripted, keywords, square_type
+from .scripted import Scripted, square_type
+from .spelling import keywords
 from .versions import require
 
 require("dask")
@@ -35,7 +36,7 @@ class Dask(Scripted):
 
     def source(self, case: Case) -> Source:
         x = f"da.from_array(x, chunks={chunks(case.x.shape)}, name=False)"
-        call = f"da.{TRAITS[case.op].usual}({x}, {keywords(case)})"
+        call = f"da.{case.op.names[0]}({x}, {keywords(case)})"
         if case.op is Op.SQUARE_ADD:
             wide = square_type(case)
             call = f"da.sum(da.square({x}.astype({wide!r})), {keywords(case)})"

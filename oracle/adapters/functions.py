@@ -4,18 +4,21 @@ import copy
 import inspect
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import partial
 from inspect import Parameter
 from typing import Any, Self
 
+from ..arrays.dtypes import as_dtype
 from ..errors import UsageError
 from ..model.case import Case
 from ..model.contract import Contract, Setting
-from ..model.operation import TRAITS, Op
+from ..model.operation import Op, every_op
 from ..model.scopes import Scope
 from .loading import UNNAMED, importable, name_of
 from .protocol import Source
 from .search_path import is_library
+from .spelling import Spell, for_numpy
 
 _AXIS_NAMES = ("axis", "dim", "axes", "dims")
 _KEEP_NAMES = ("keepdims", "keepdim", "keep_dims")
@@ -35,23 +38,30 @@ def _parameters(call: Callable[..., Any]) -> list[Parameter] | None:
 
 
 class Function:
-    """A function, and the names under which it takes the axis and keepdims, if at all."""
+    """A function for an op, and the names under which it takes each argument, if at all."""
 
     def __init__(
-        self, call: Callable[..., Any], source: Source | None = None, name: str = ""
+        self, op: Op, call: Callable[..., Any], source: Source | None = None, name: str = ""
     ) -> None:
-        self.call, self.source, self.name = call, source, name
+        self.op, self.call, self.source, self.name = op, call, source, name
         self.namesakes: list[Function] = []  # all of its module's functions for this op
         parameters = _parameters(call)
         self.has_signature = parameters is not None
-        parameters = (
-            [Parameter("kwargs", Parameter.VAR_KEYWORD)] if parameters is None else parameters
-        )
-        self._names = [each.name for each in parameters if each.kind not in _VARIADIC]
+        if parameters is None:
+            parameters = [Parameter("kwargs", Parameter.VAR_KEYWORD)]
+        named = [each for each in parameters if each.kind not in _VARIADIC]
+        takes_x_by_name = bool(parameters) and parameters[0].kind not in _VARIADIC
+        self._names = [each.name for each in named[1 if takes_x_by_name else 0 :]]
         self._open_ended = any(each.kind is Parameter.VAR_KEYWORD for each in parameters)
-        self._positional = [p.name for p in parameters if p.kind is Parameter.POSITIONAL_ONLY]
+        self._positional = [p.name for p in named if p.kind is Parameter.POSITIONAL_ONLY]
         self.names_axis = any(name in self._names for name in _AXIS_NAMES)
-        self.axis, self.keepdims = self._keyword(_AXIS_NAMES), self._keyword(_KEEP_NAMES)
+        self.axis = self._keyword(_AXIS_NAMES) if op.form.passes_axis else None
+        self.keepdims = self._keyword(_KEEP_NAMES) if op.form.passes_keepdims else None
+        self._keywords = {
+            name: self._named(name) for name in (*op.operands, *op.params, *op.options)
+        }
+        needed = [name for name, param in op.params.items() if param.default is None]
+        self._needed = [*op.operands, *needed]
 
     def _keyword(self, spellings: tuple[str, ...]) -> str | None:
         for name in spellings:
@@ -59,26 +69,64 @@ class Function:
                 return name
         return spellings[0] if self._open_ended else None
 
+    def _named(self, argument: str) -> str | None:
+        spellings = argument, *getattr(self.op.argument(argument), "spellings", ())
+        return next((name for name in spellings if name in self._names), None)
+
+    def offers(self, listed: Collection[str] | None) -> list[str]:
+        """The options and params to pass: those in the signature, unless a contract lists them."""
+        op = self.op
+        named = [name for name in (*op.params, *op.options) if self._keywords[name]]
+        if listed is None:
+            return [name for name in named if name != "upstream"]
+        for name in listed:
+            if name in self._keywords and name not in named and not self._open_ended:
+                raise UsageError(
+                    f"the contract lists the option {name}, but the function for {op} has no "
+                    "such parameter"
+                )
+        return [
+            name
+            for name in self._keywords
+            if name in listed or (name in named and name in op.params)
+        ]
+
     @property
     def unpassed(self) -> list[str]:
         """Parameters that may be meant for the axis or keepdims, under a name that we lack."""
-        if self.axis in self._names and self.keepdims in self._names:
+        form = self.op.form
+        lacks_axis = form.passes_axis and self.axis not in self._names
+        if not lacks_axis and (not form.passes_keepdims or self.keepdims in self._names):
             return []
-        return [name for name in self._names[1:] if name not in (self.axis, self.keepdims)]
+        passed = self.axis, self.keepdims, *self._keywords.values()
+        skipped = 0 if all(self._keywords[name] for name in self._needed) else len(self._needed)
+        return [name for name in self._names[skipped:] if name not in passed]
 
-    def arguments(self, case: Case) -> tuple[list[Any], dict[str, Any]]:
-        given = {self.axis: case.axis, self.keepdims: case.keepdims}
+    def _arguments(
+        self, case: Case, value_of: Callable[[str], Any], plain: Callable[[Any], Any]
+    ) -> tuple[list[Any], dict[str, Any]]:
+        given = {self.axis: plain(case.axis), self.keepdims: plain(case.keepdims)}
+        # Operands go by position if the function has other names for any of them.
+        by_position = [] if all(self._keywords[name] for name in self._needed) else self._needed
+        for name, value in case.arguments.items():
+            at_default = name in self.op.params and value == self.op.params[name].default
+            if name != "upstream" and name not in by_position:
+                given[self._keywords[name] or (None if at_default else name)] = value_of(name)
         named = {name: value for name, value in given.items() if name is not None}
-        return [named.pop(name) for name in self._positional if name in named], named
+        positional = [named.pop(name) for name in self._positional if name in named]
+        return [*map(value_of, by_position), *positional], named
 
     def __call__(self, x: Any, case: Case) -> Any:
-        positional, named = self.arguments(case)
+        def value_of(name: str) -> Any:
+            return as_dtype(case.arguments[name]) if name == "dtype" else case.arguments[name]
+
+        positional, named = self._arguments(case, value_of, lambda value: value)
         return self.call(x, *positional, **named)
 
-    def spelled(self, callee: str, x: str, case: Case) -> str:
+    def spelled(self, callee: str, x: str, case: Case, spell: Spell = for_numpy) -> str:
         """The call that `__call__` makes, as Python."""
-        positional, named = self.arguments(case)
-        written = [x, *map(repr, positional), *(f"{key}={value!r}" for key, value in named.items())]
+        positional, named = self._arguments(case, partial(spell, case), repr)
+        written = [x, *positional, *(f"{key}={value}" for key, value in named.items())]
         return f"{callee}({', '.join(written)})"
 
 
@@ -98,15 +146,12 @@ class FunctionAdapter:
         for op, function in self.functions.items():
             if function.keepdims is None:
                 settings.append(Setting("keepdims", False, Scope(op)))
-            for _, dtype in Scope(op).pairs() if function.axis is None else ():
-                axes = contract.setting("axes", op, dtype)
-                if axes == "single":
-                    raise UsageError(
-                        f"the contract says axes=single, but the function for {op} has no "
-                        f"parameter named {', '.join(_AXIS_NAMES)}"
-                    )
-                if axes != "last":  # the one axis that a function need not be told
-                    settings.append(Setting("axes", "all", Scope(op, dtype)))
+            for dtype in op.dtypes:
+                here = Scope(op, dtype)
+                offered = function.offers(contract.setting("options", op, dtype))
+                settings.append(Setting("options", tuple(offered), here))
+                if function.axis is None and op.form.passes_axis:
+                    settings.append(Setting("axes", _without_axis(contract, op, dtype), here))
         return contract.amended(settings)
 
     def calling(self, op: Op, name: str) -> Self:
@@ -131,6 +176,17 @@ class FunctionAdapter:
         return function.source._replace(call=function.spelled(function.source.call, "x", case))
 
 
+def _without_axis(contract: Contract, op: Op, dtype: str) -> str:
+    """The axes that a function with no parameter for them can be asked for."""
+    axes = contract.setting("axes", op, dtype)
+    if axes == "single":
+        raise UsageError(
+            f"the contract says axes=single, but the function for {op} has no "
+            f"parameter named {', '.join(_AXIS_NAMES)}"
+        )
+    return "last" if axes == "last" else "all"
+
+
 def in_mapping(mapping: Mapping[Any, Any], source: Source | None = None) -> dict[Op, Function]:
     """The functions of a mapping from op names. `source` gets hold of the mapping."""
     if not mapping:
@@ -143,7 +199,7 @@ def in_mapping(mapping: Mapping[Any, Any], source: Source | None = None) -> dict
             raise UsageError(f"the mapping has two entries for {Op(key)}")
         entry = source and source._replace(call=f"{source.call}[{str(key)!r}]")
         functions[Op(key)] = Function(
-            call, entry if source not in (None, UNNAMED) else importable(call) or entry
+            Op(key), call, entry if source not in (None, UNNAMED) else importable(call) or entry
         )
     return functions
 
@@ -151,7 +207,7 @@ def in_mapping(mapping: Mapping[Any, Any], source: Source | None = None) -> dict
 def in_namespace(namespace: Any, name: str, source: Source | None = None) -> dict[Op, Function]:
     """The functions of a module or other object. `source` gets hold of that object."""
     functions = {}
-    for op in TRAITS:
+    for op in every_op():
         found = list(_named_for(op, namespace, source))
         # What `from numpy import *` brought along is checked only for want of anything else.
         own = [each for each in found if not _is_borrowed(each.call, namespace)] or found[:1]
@@ -159,7 +215,7 @@ def in_namespace(namespace: Any, name: str, source: Source | None = None) -> dic
             functions[op] = own[0]
             own[0].namesakes = own if len(found) > 1 else []
     if not functions:
-        names = ", ".join(each for t in TRAITS.values() for each in (*t.first, t.usual, *t.others))
+        names = ", ".join(op.names[0] for op in every_op())
         raise UsageError(
             f"{name} has no reductions; looked for `adapter` and for functions named {names}, "
             "each also with the prefix reduce_"
@@ -168,13 +224,14 @@ def in_namespace(namespace: Any, name: str, source: Source | None = None) -> dic
 
 
 def _named_for(op: Op, namespace: Any, source: Source | None) -> Iterator[Function]:
-    traits, seen = TRAITS[op], []
-    for name in traits.functions + traits.aliases:
+    sure = [*op.names, *(f"reduce_{name}" for name in op.names + op.aliases)]
+    seen = []
+    for name in (*sure, *op.aliases):
         call = getattr(namespace, name, None)
         if callable(call) and call not in seen:
-            function = Function(call, source and source.attribute(name), name)
+            function = Function(op, call, source and source.attribute(name), name)
             # Without an axis, `add` or `maximum` is likely the elementwise one.
-            if name in traits.functions or function.names_axis:
+            if name in sure or function.names_axis:
                 seen.append(call)
                 yield function
 

@@ -9,17 +9,17 @@ import jax
 
 from ..model.case import Case
 from ..model.contract import Contract
-from ..model.operation import TRAITS, Op
+from ..model.operation import Op
 from .protocol import Source
 from .scripted import (
     Call,
     Differentiable,
     Scripted,
     ScriptedFunctions,
-    keywords,
     refusals,
     square_type,
 )
+from .spelling import keywords
 from .versions import require
 
 require("jax")
@@ -160,7 +160,7 @@ class Jax(Scripted, Differentiable, _OnDevice):
 
     def source(self, case: Case) -> Source:
         x, upstream = _arrays(self.device)
-        f, setup, options = TRAITS[case.op].usual, [*_IMPORTS], keywords(case)
+        f, setup, options = case.op.names[0], [*_IMPORTS], keywords(case)
         if case.op in _COMPOSED:
             setup.append(_COMPOSED[case.op])
         else:

@@ -7,7 +7,7 @@ import onnx.defs
 from ..arrays.dtypes import DTYPES
 from ..model.case import Case
 from ..model.contract import Contract
-from ..model.operation import TRAITS, Op
+from ..model.operation import Op
 from .versions import require
 
 require("onnx")
@@ -40,7 +40,7 @@ CONTRACT = Contract(
 def specified(op: Op, opset: int = NEW_OPSET) -> tuple[str, ...]:
     """The dtypes that the op's node takes, by its schema."""
     (types,) = onnx.defs.get_schema(NODES[op], opset).type_constraints
-    dtypes = ["bool"] if TRAITS[op].family == "logic" else DTYPES
+    dtypes = ["bool"] if op in (Op.AND, Op.OR) else DTYPES
     return tuple(d for d in dtypes if f"tensor({TYPES.get(d, d)})" in types.allowed_type_strs)
 
 

@@ -4,7 +4,8 @@ from ..model.case import Case
 from ..model.contract import Contract
 from ..model.operation import Op
 from .protocol import Source
-from .scripted import Scripted, keywords
+from .scripted import Scripted
+from .spelling import keywords
 from .versions import require
 
 require("scipy")

@@ -13,9 +13,10 @@ from ..arrays.dtypes import Array, is_float
 from ..errors import summary
 from ..model.case import Case
 from ..model.contract import Contract
-from ..model.operation import Op, default_result
+from ..model.operation import Op
 from .functions import FunctionAdapter, in_mapping
 from .protocol import Source
+from .spelling import for_numpy
 
 Call: TypeAlias = Callable[[str], str]
 """Writes a reduction, given the expression for its input."""
@@ -34,7 +35,7 @@ def _compiled(text: str, mode: str) -> CodeType:
 
 
 def run(source: Source, case: Case, **more: Any) -> Any:
-    names = {**_names(source.setup), "x": case.x, "upstream": case.upstream, **more}
+    names = {**_names(source.setup), "x": case.x, **case.arguments, **more}
     return eval(_compiled(source.call, "eval"), names)
 
 
@@ -49,14 +50,10 @@ def refusals(is_refusal: Callable[[Exception], bool]) -> Iterator[None]:
         raise
 
 
-def keywords(case: Case) -> str:
-    return f"axis={case.axis}, keepdims={case.keepdims}"
-
-
 def square_type(case: Case) -> str:
     """The type to square in. In the input's own, a square would wrap or round before the sum."""
     half = is_float(case.x.dtype) and case.x.itemsize == 2
-    return "float32" if half else default_result(Op.SQUARE_ADD, case.x.dtype).name
+    return "float32" if half else Op.SQUARE_ADD.default_result(case.x.dtype).name
 
 
 class Scripted(ABC):
@@ -81,8 +78,8 @@ class Differentiable(ABC):
     def reduce(self, case: Case) -> Any: ...
 
     def gradient(self, case: Case, upstream: Array) -> Any:
-        asked = case.viewing(case.x)
-        asked.upstream = upstream
+        asked = case.viewing(case.x, {})
+        asked.arguments["upstream"] = upstream
         return self.reduce(asked)
 
 
@@ -94,18 +91,26 @@ class ScriptedFunctions(FunctionAdapter, ABC):
     ) -> None:
         super().__init__(in_mapping(functions), contract)
 
+    def spell(self, case: Case, name: str) -> str:
+        """One of the case's arguments, as the library takes it."""
+        return for_numpy(case, name)
+
     @abstractmethod
     def script(self, case: Case, call: Call) -> Source:
         """`call`, with the conversions around it."""
 
     def reduce(self, case: Case) -> Any:
         function = self.function(case.op)
-        source = self.script(case, partial(function.spelled, "function", case=case))
+        source = self.script(
+            case, partial(function.spelled, "function", case=case, spell=self.spell)
+        )
         return run(source, case, function=function.call)
 
     def source(self, case: Case) -> Source | None:
         function = self.functions.get(case.op)
         if function is None or function.source is None:
             return None
-        setup, call = self.script(case, partial(function.spelled, function.source.call, case=case))
+        setup, call = self.script(
+            case, partial(function.spelled, function.source.call, case=case, spell=self.spell)
+        )
         return Source((*setup, *function.source.setup), call)

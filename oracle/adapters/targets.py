@@ -2,15 +2,15 @@
 
 import importlib
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from inspect import ismodule
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-from ..errors import UsageError, summary
+from ..errors import UnknownOpError, UsageError, summary
 from ..model.case import Case
 from ..model.contract import (
     Contract,
@@ -25,6 +25,9 @@ from . import loading, search_path
 from .array_api import ArrayApiAdapter, is_namespace
 from .functions import Function, FunctionAdapter, in_mapping, in_namespace
 from .protocol import Adapter, Source
+from .spelling import for_numpy
+
+T = TypeVar("T")
 
 BUILT_IN = {
     "numpy": ("numpy", None),
@@ -51,6 +54,7 @@ class Target:
     reference: Source  # how a script gets hold of the adapter
     folder: Path | None  # where the modules that it imports are looked for first
     on_accelerator: bool
+    asked: list[Op] | None  # the ops that the user named
 
     @cached_property
     def contract(self) -> Contract:
@@ -79,8 +83,10 @@ class Target:
         return replace(self, adapter=self.adapter.calling(op, function_name))
 
     @property
-    def ops(self) -> Iterable[Op]:
-        return tuple(map(Op, getattr(self.adapter, "ops", Op)))
+    def ops(self) -> Iterable[Op] | None:
+        """Those that it says it has."""
+        listed = getattr(self.adapter, "ops", None)
+        return None if listed is None else tuple(map(Op, listed))
 
     @property
     def few_shapes(self) -> bool:
@@ -92,6 +98,7 @@ class Target:
         if own:
             return own
         extra = "" if case.in_range else ", in_range=False"
+        extra += "".join(f", {name}={for_numpy(case, name)}" for name in case.arguments)
         made = f"oracle.Case({str(case.op)!r}, x, {case.axis}, {case.keepdims}{extra})"
         call = f"reduce({made})" if case.upstream is None else f"gradient({made}, upstream)"
         return Source(("import oracle", *self.reference.setup), f"{self.reference.call}.{call}")
@@ -114,6 +121,8 @@ def resolve(
     target = os.fspath(target) if isinstance(target, os.PathLike) else target
     spec, module, thing, reference, folder = _locate(target, cwd or Path.cwd())
     name = _name(spec, thing)
+    if ops is not None:  # a target that was just loaded may have defined them anew
+        ops = [Op(str(op) if isinstance(target, str) else op) for op in as_list(ops)]
     if isinstance(thing, ModuleType) and not ismodule(inner := getattr(thing, "adapter", thing)):
         thing, reference = inner, reference.attribute("adapter")
     if isinstance(thing, type) and hasattr(thing, "reduce"):
@@ -131,10 +140,24 @@ def resolve(
         adapter.compiles_per_shape = True
     entries = (*as_list(next(_declared(owners, "known"), ())), *as_list(known))
     on_accelerator = any(_declared(owners, "on_accelerator"))
-    resolved = Target(name, spec, adapter, declared, entries, reference, folder, on_accelerator)
+    resolved = Target(
+        name, spec, adapter, declared, entries, reference, folder, on_accelerator, ops
+    )
     covered = pairs(resolved.contract, among=resolved.ops)
+    covered += pairs(resolved.contract, ops or (), among=resolved.ops)
     refuse_idle_settings(declared, [*settings_in(contract), *amendments], covered, name)
     return resolved
+
+
+def with_ops_of(target: Any, read: Callable[[], T]) -> T:
+    """What `read` returns. If it meets an op that it does not know, the target may define it."""
+    try:
+        return read()
+    except UnknownOpError:
+        if not isinstance(target, str | os.PathLike) or target in (*BUILT_IN, *_ALIASES):
+            raise
+    loading.load(os.fspath(target), Path.cwd())
+    return read()
 
 
 class _Located(NamedTuple):

@@ -8,7 +8,7 @@ from typing import Any
 from ..arrays.dtypes import DType
 from ..model.case import Case
 from ..model.contract import Contract
-from ..model.operation import TRAITS, Op, default_result
+from ..model.operation import Op
 from .protocol import Source
 from .scripted import Call, Differentiable, Scripted, ScriptedFunctions, refusals, square_type
 from .versions import require
@@ -105,10 +105,10 @@ class TorchAdapter(ScriptedFunctions, Differentiable, _OnDevice):
 
 
 def _result_dtype(op: Op, dtype: DType) -> Any:
-    if TRAITS[op].family == "logic" and dtype.name == "uint8":
+    if op in (Op.AND, Op.OR) and dtype.name == "uint8":
         return dtype
-    usual = default_result(op, dtype)
-    return "int64" if TRAITS[op].family == "arithmetic" and usual.kind == "u" else usual
+    usual = op.default_result(dtype)
+    return "int64" if "overflow" in op.fields and usual.kind == "u" else usual
 
 
 CONTRACT = Contract(
@@ -133,7 +133,7 @@ def _call(case: Case, t: str) -> str:
         wide = square_type(case).removeprefix("u")
         back = f".to(torch.{case.x.dtype})" * (wide == "float32" != case.x.dtype.name)
         return f"torch.sum({t}.to(torch.{wide}).square(), {arguments}){back}"
-    name = (*TRAITS[op].first, TRAITS[op].usual)[0]
+    name = f"a{op.names[0]}" if op.selects else op.names[0]
     return f"torch.{name}({t}, {arguments})"
 
 

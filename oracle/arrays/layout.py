@@ -40,6 +40,8 @@ class Layout(NamedTuple):
         """The like layout for shape `new`, whose axes are the axes `kept` of shape `old`."""
         if self.strides is None or (old == new and kept is None):
             return self
+        if kept is None and len(old) != len(new):
+            return self._replace(strides=None)
         strides = self.strides
         inner_first = sorted(range(len(old)), key=lambda i: (abs(strides[i]), old[i] > 1))
         moving = [i for i in inner_first if strides[i]]

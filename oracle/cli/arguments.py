@@ -30,7 +30,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "action": "append",
         "dest": "ops",
         "metavar": "OP",
-        "help": "only this op; repeatable",
+        "help": "only this op, or FILE.py:NAME for one of your own; repeatable",
     },
     "--dtype": {
         "action": "append",

@@ -3,20 +3,22 @@
 from argparse import Namespace
 from functools import partial
 
-from ..adapters import resolve
+from ..adapters import resolve, with_ops_of
 from ..describing import plot
 from ..describing.api import described, measure_in_worker, one_for_each_pair
 from ..isolation.workers import Task, Workers
 from ..report import terminal
 from ..search import Options, Request, choose_seed
+from .ops import named
 from .output import writable, write_json
 
 
 def describe(a: Namespace) -> int:
     json_path, plot_path = writable(a.json), writable(a.plot)
     figure = plot_path and plot.new_figure(plot_path)
-    request, options = Request.of(a.ops, a.dtypes), Options(choose_seed(a.seed))
-    load = partial(resolve, a.target, settings=a.settings, ops=a.ops, cwd=options.cwd)
+    ops, options = named(a.ops), Options(choose_seed(a.seed))
+    request = with_ops_of(a.target, partial(Request.of, ops, a.dtypes))
+    load = partial(resolve, a.target, settings=a.settings, ops=ops, cwd=options.cwd)
     behaviours = []
     with Workers(load, a.jobs, a.timeout) as workers:
         name, checks = workers.list_checks(request)

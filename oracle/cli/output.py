@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..errors import UsageError
-from ..files.cases import write_atomically
+from ..files.documents import write_atomically
 from ..report import Report, Standing, terminal
 
 

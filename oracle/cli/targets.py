@@ -5,22 +5,24 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
-from ..adapters import resolve
+from ..adapters import resolve, with_ops_of
 from ..files.cases import load_calls
 from ..isolation.workers import Task, Workers
-from ..model.contract import Contract
+from ..model.contract import parse_settings
 from ..report import Report, gathering, terminal
 from ..search import Check, Options, Request, Result, choose_seed
+from .ops import named
 from .output import conclude, shown_if_cut_short, writable
 
 
 def check(a: Namespace) -> int:
-    json_path, request = writable(a.json), Request.of(a.ops, a.dtypes, a.gradients)
-    Contract().with_settings(a.settings)  # a typo need not wait for imports
+    json_path, ops = writable(a.json), named(a.ops)
+    request = with_ops_of(a.target, partial(Request.of, ops, a.dtypes, a.gradients))
+    with_ops_of(a.target, partial(parse_settings, a.settings))  # a typo need not wait for imports
     options = Options(
         choose_seed(a.seed), a.effort, True, a.fail_fast, a.store, tuple(a.settings), request
     )
-    load = partial(resolve, a.target, settings=a.settings, ops=a.ops, cwd=options.cwd)
+    load = partial(resolve, a.target, settings=a.settings, ops=ops, cwd=options.cwd)
     report = Report(a.target, options.seed, request=request)
     with shown_if_cut_short(report, json_path), Workers(load, a.jobs, a.timeout) as workers:
         report.target, checks = workers.list_checks(request)
@@ -31,7 +33,7 @@ def check(a: Namespace) -> int:
 
 def replay(a: Namespace) -> int:
     json_path, options = writable(a.json), Options(0, minimize=False)
-    saved = [(path, load_calls(path)) for path in a.files]
+    saved = with_ops_of(a.target, lambda: [(path, load_calls(path)) for path in a.files])
     ops = list({calls.case.op for _, calls in saved})
     load = partial(resolve, a.target, settings=a.settings, ops=ops, cwd=options.cwd)
     report = Report(a.target, request=Request(every_check=True))

@@ -8,13 +8,14 @@ from ..errors import printable
 from ..report import Report
 from ..vectors.exporting import CONTIGUOUS
 from ..vectors.verifying import verify_into
+from .ops import named
 from .output import conclude, shown_if_cut_short, writable
 
 
 def export(a: Namespace) -> int:
     done = vectors.export(
         a.folder,
-        ops=a.ops,
+        ops=named(a.ops),
         dtypes=a.dtypes,
         contract=CONTIGUOUS.with_settings(a.settings),
         seed=a.seed,
@@ -27,7 +28,9 @@ def export(a: Namespace) -> int:
             f"effort default finds more faults but would pass the limit of {a.limit:g} GB; "
             "to get it, choose fewer cases with --op and --dtype, or raise --limit"
         )
-    verify = command_line("python", "-m", "oracle", "verify", str(a.folder))
+    own = any(":" in text for text in a.ops or ())  # a manifest holds no code
+    again = [word for text in a.ops for word in ("--op", text)] if own else []
+    verify = command_line("python", "-m", "oracle", "verify", str(a.folder), *again)
     lines.append(f"have your program answer each case in manifest.json, then run: {verify}")
     print(printable("\n".join(lines)))
     return 0
@@ -36,5 +39,5 @@ def export(a: Namespace) -> int:
 def verify(a: Namespace) -> int:
     json_path, report = writable(a.json), Report(str(a.folder))
     with shown_if_cut_short(report, json_path):
-        verify_into(report, a.folder, a.ops, a.dtypes, a.settings)
+        verify_into(report, a.folder, named(a.ops), a.dtypes, a.settings)
     return conclude(report, json_path)

@@ -3,10 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from ..arrays.dtypes import FLOAT32, FORMATS, format_of, is_float
-from ..model.operation import TRAITS, Op
+from ..arrays.dtypes import FLOAT32, FORMATS, format_of
 from ..model.rules import Rules
-from ..model.scopes import has_effect
 
 Choices = Mapping[str, Sequence[Any]]
 
@@ -19,14 +17,11 @@ _CHOICES: Choices = {
     "squares": ("direct", "scaled"),
     "logs": ("relative", "absolute"),
     "nan": ("propagate", "ignore", "unspecified"),
+    "ties": ("first", "last", "any"),
     "overflow": ("wrap", "unspecified"),
     "empty": ("raise", "identity", "either", "unspecified"),
     "bad_axis": ("raise", "unspecified"),
 }
-
-
-def rounds(rules: Rules) -> bool:
-    return TRAITS[rules.op].family == "arithmetic" and is_float(rules.result)
 
 
 def shows_rounding(rules: Rules) -> bool:
@@ -34,9 +29,9 @@ def shows_rounding(rules: Rules) -> bool:
 
     Where they do not, a promise about them would pass here and then fail a check by luck.
     """
-    if not rounds(rules):
+    if not rules.rounds:
         return True
-    cancels = rules.op in (Op.ADD, Op.MEAN)
+    cancels = "depth" in rules.op.fields and not rules.op.fields & {"logs", "squares"}  # a sum
     return cancels or format_of(rules.result).precision >= rules.working.precision
 
 
@@ -44,14 +39,14 @@ def choices_for(rules: Rules, *, narrow_accumulators: bool) -> Choices:
     """Without `narrow_accumulators`, the accumulator is at least as wide as the input."""
     dtype = rules.dtype.name
     choices = {
-        key: [value for value in values if has_effect(key, value, rules.op, dtype)]
+        key: [value for value in values if rules.op.heeds(key, value, dtype)]
         for key, values in _CHOICES.items()
     }
     if choices["empty"] == ["unspecified"]:
         choices["empty"] = ["either", "unspecified"]
     if rules.axes in ("last", "all"):  # no axis that is out of range can be passed
         del choices["bad_axis"]
-    if not rounds(rules):
+    if not rules.rounds:
         del choices["accumulator"], choices["rounding"]
     else:
         formats = [FORMATS[name] for name in choices["accumulator"]]

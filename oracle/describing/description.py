@@ -21,6 +21,7 @@ _COLUMNS = {
     "rounding": "rounding",
     "nan": "NaN",
     "subnormals": "subnormals",
+    "ties": "ties",
     "overflow": "overflow",
     "empty": "empty",
     "reproducible": "same bits",

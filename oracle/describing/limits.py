@@ -7,9 +7,8 @@ import numpy as np
 
 from ..arrays.axes import Axis
 from ..arrays.dtypes import DTYPES, DType
-from ..arrays.layout import PLAIN
 from ..errors import UsageError
-from ..generate import LAYOUTS, layout_named
+from ..generate import LAYOUTS, layout_named, make_case
 from ..judge import Kind
 from ..judge.failures import WrongDType
 from ..model.case import Case
@@ -27,9 +26,18 @@ def with_limits(rules: Rules, runner: Runner) -> Rules:
     rules = _with_axes(rules, runner)
     plain = simplest(rules)[-1]
     rules = _with_result(rules, plain, runner)
-    if rules.keepdims and not _taken(plain.replace(keepdims=True), rules, runner):
+    if rules.allows(plain.replace(keepdims=True)) and not _taken(
+        plain.replace(keepdims=True), rules, runner
+    ):
         rules = rules.replace(keepdims=False)
     return _with_layouts(rules, plain, runner)
+
+
+def working_options(rules: Rules, runner: Runner) -> tuple[str, ...]:
+    """Those of the options on offer that the target does not refuse."""
+    return tuple(
+        name for name in rules.options if _taken(simplest(rules, [name])[0], rules, runner)
+    )
 
 
 def _taken(case: Case, rules: Rules, runner: Runner) -> bool:
@@ -40,9 +48,9 @@ def _taken(case: Case, rules: Rules, runner: Runner) -> bool:
 def _spellings(rank: int) -> Iterator[Axis]:
     yield from (None, ())
     if rank:
-        yield from (-1, (rank - 1,))
+        yield from (-1, 0, (rank - 1,))
     if rank > 1:
-        yield from (0, (0, rank - 1))
+        yield (0, rank - 1)
 
 
 def _with_axes(rules: Rules, runner: Runner) -> Rules:
@@ -52,7 +60,7 @@ def _with_axes(rules: Rules, runner: Runner) -> Rules:
     for rank, axis in forms:
         if rules.allows_axes(rank, axis, False):
             x = np.ones(((1,) * rank + (2, 3, 8))[3:], rules.dtype)
-            taken[rank, axis] = _taken(Case(rules.op, x, axis, layout=PLAIN), rules, runner)
+            taken[rank, axis] = _taken(make_case(rules, x, axis), rules, runner)
     best, most = rules, 0
     for axes in CHOICES["axes"]:
         narrowed = rules.replace(axes=axes)

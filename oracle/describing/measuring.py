@@ -4,6 +4,7 @@ It starts from the strictest of all and runs a check's own cases. Each failure t
 allow is kept as a witness, and the terms become the strictest under which every witness passes.
 """
 
+import math
 from typing import NamedTuple
 
 from ..adapters import Target
@@ -15,12 +16,11 @@ from ..judge.depth import least_depth
 from ..judge.failures import Raised
 from ..model.case import Case
 from ..model.rules import Depths, Rules
-from ..model.scopes import has_effect
 from ..run.runner import LocalRunner
 from ..search import Check, quietly, sources
 from .behaviour import Behaviour
-from .choices import Choices, choices_for, rounds, shows_rounding, strictest
-from .limits import with_limits
+from .choices import Choices, choices_for, shows_rounding, strictest
+from .limits import with_limits, working_options
 
 _LENGTHS = [4**power + 3 for power in range(2, 11)]
 _MOST_UNEXPLAINED = 200  # past that, the target is too faulty for more cases to tell anything
@@ -44,20 +44,25 @@ def measure(target: Target, check: Check, seed: int, runner: LocalRunner) -> Beh
     assert check.op is not None
     declared = target.contract.rules(check.op, check.dtype).replace(depth=None, reproducible=False)
     failures = (
-        runner.run(case, declared).verdict.failure
-        for case in sources.probes_of_support(declared, False)
+        runner.run(case, declared).verdict.failure for case in sources.probes_of_support(declared)
     )
     first = next(failures)
     if isinstance(first, Raised) and all(isinstance(each, Raised) for each in failures):
         return Behaviour(check, missing=first.got)
     rules = with_limits(declared, runner)
+    offered, rules = rules.options, rules.replace(options=tuple(rules.op.params))
     search = _Search(rules, choices_for(rules, narrow_accumulators=True), runner)
     search.run(seed, target.few_shapes)
-    if search.wrong_values and rounds(rules) and search.rules.narrowing:
+    if search.wrong_values and rules.rounds and search.rules.narrowing:
         # A narrow accumulator allows much of what a plain fault does, and would be blamed for it.
         search = _Search(rules, choices_for(rules, narrow_accumulators=False), runner)
         search.run(seed, target.few_shapes)
-    return search.behaviour(check)
+    behaviour = search.behaviour(check)
+    if any(name in rules.op.options for name in offered):
+        behaviour.settings["options"] = working_options(
+            search.rules.replace(options=offered), runner
+        )
+    return behaviour
 
 
 class _Search:
@@ -86,7 +91,7 @@ class _Search:
         while True:
             before = _accumulator(self.rules), self.rules.subnormals
             self._unexplained = self.wrong_values = 0
-            for case in sources.planned(self.rules, seed, effort, few_shapes, False):
+            for case in sources.planned(self.rules, seed, effort, few_shapes):
                 self._try(case)
                 if before != (_accumulator(self.rules), self.rules.subnormals):
                     break
@@ -134,7 +139,9 @@ class _Search:
             response = self._runner.call(case.placed(), self.rules)
         except (Exception, SystemExit) as error:
             return _Witness(case, Raised.of(error))
-        kept = not isinstance(response, NotAnArray) and response.size <= max(case.outputs, 1)
+        kept = not isinstance(response, NotAnArray) and response.size <= max(
+            case.x.size, math.prod(case.output_shape)
+        )
         return _Witness(case, response.copy() if kept else response)  # type: ignore[union-attr]
 
     def _deepened(self, depths: Depths, witness: _Witness) -> Depths:
@@ -148,9 +155,7 @@ class _Search:
     def _measured_depths(self, few_shapes: bool) -> Depths | None:
         rules = self.rules.replace(depth=Depths(1, 1, 1), reproducible=False)
         if not (
-            has_effect("depth", 1, rules.op, rules.dtype.name)
-            and rounds(rules)
-            and shows_rounding(rules)
+            rules.op.heeds("depth", 1, rules.dtype.name) and rules.rounds and shows_rounding(rules)
         ):
             return None
         lengths = _LENGTHS[::2] if few_shapes else _LENGTHS
@@ -174,7 +179,7 @@ class _Search:
         settings = {key: getattr(rules, key) for key in keys}
         if rules.depth and not any(rules.depth):
             settings["depth"] = None
-        accumulator = rules.working.name if rounds(rules) else ""
+        accumulator = rules.working.name if rules.rounds else ""
         for name in ("native", "default") if accumulator else ():
             if rules.replace(accumulator=name).working == rules.working:
                 settings["accumulator"] = name
@@ -190,7 +195,7 @@ class _Search:
 
 
 def _accumulator(rules: Rules) -> Format | None:
-    return rules.working if rounds(rules) else None
+    return rules.working if rules.rounds else None
 
 
 def _with_room(depth: int) -> int:

@@ -6,13 +6,20 @@ from typing import Any
 
 from ..arrays.axes import PATHS
 from ..model.contract import Contract
-from ..model.operation import TRAITS, Op
+from ..model.operation import Op
 from .behaviour import Behaviour
 
 Pair = tuple[Op, str]
 
 _DEFAULT = Contract()
-_BY_OP_ONLY = ("nan", "depth", "logs", "squares")  # these read wrongly as promises of every op
+_BY_OP_ONLY = (
+    "nan",
+    "depth",
+    "logs",
+    "squares",
+    "ties",
+    "options",
+)  # these read wrongly as promises of every op
 
 
 def contract_for(behaviours: Sequence[Behaviour]) -> Contract:
@@ -20,11 +27,10 @@ def contract_for(behaviours: Sequence[Behaviour]) -> Contract:
     fields: dict[str, Any] = {"ops": list(dict.fromkeys(_name(op) for op, _ in measured))}
     dtypes = {op: tuple(dtype for each, dtype in measured if each is op) for op, _ in measured}
     listed = {
-        pair: None if dtypes[pair[0]] == TRAITS[pair[0]].dtypes else dtypes[pair[0]]
-        for pair in measured
+        pair: None if dtypes[pair[0]] == pair[0].dtypes else dtypes[pair[0]] for pair in measured
     }
     every = tuple(dict.fromkeys(dtype for _, dtype in measured))
-    alike = all(dtypes[op] == tuple(d for d in every if d in TRAITS[op].dtypes) for op in dtypes)
+    alike = all(dtypes[op] == tuple(d for d in every if d in op.dtypes) for op in dtypes)
     if any(listed.values()):
         fields["dtypes"] = list(every) if alike else {_name(op): list(dtypes[op]) for op in dtypes}
     for key in dict.fromkeys(key for settings in measured.values() for key in settings):
@@ -36,7 +42,7 @@ def contract_for(behaviours: Sequence[Behaviour]) -> Contract:
 
 
 def _name(op: Op) -> str:
-    return TRAITS[op].usual
+    return op.names[0]
 
 
 def _commonest(values: Sequence[Any], preferred: Any) -> Any:

@@ -42,7 +42,7 @@ def minimize_batches(
     def shortest(build: Callable[[Array], Calls]) -> Calls:
         if len(case.axes) != 1:
             return build(row)
-        vector = Case(case.op, row, layout=PLAIN)
+        vector = case.replace(x=row, axis=None, keepdims=False, layout=PLAIN)
         return build(
             minimize(vector, lambda c: differ(build(c.x)), lambda: experiment.budget <= 0).x
         )

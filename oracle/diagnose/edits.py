@@ -1,10 +1,12 @@
 """Simpler relatives of a case, for minimising it and for finding out what it needs."""
 
 from collections.abc import Iterator
+from functools import partial
+from operator import methodcaller
 
 import numpy as np
 
-from ..arrays.axes import Axis, Shape
+from ..arrays.axes import Axis, Shape, to_rows
 from ..arrays.dtypes import Array, bits_of
 from ..arrays.formatting import commonest
 from ..model.case import Case
@@ -25,15 +27,21 @@ def _spellings(axes: Shape, ndim: int) -> list[Axis]:
 
 def flattened(case: Case, output: int = 0) -> Iterator[Case]:
     """The terms of one output as a vector, then those of all as a vector and as a matrix."""
-    rows, layout = case.rows(), case.layout._replace(strides=None)
-    if case.x.ndim > 1 and output < len(rows):
+    layout, outputs = case.layout._replace(strides=None), case.outputs
+
+    def rows(x: Array) -> Array:
+        return to_rows(x, case.axes)
+
+    if case.x.ndim > 1 and output < outputs:
         for axis in (None, 0):
-            yield case.replace(x=rows[output], axis=axis, layout=layout)
-    if case.x.ndim > 1 and len(rows) > 1:  # a kernel may be picked by the size of the whole
-        yield case.replace(x=rows.ravel(), axis=None, layout=layout)
+            yield case.edited(lambda x: rows(x)[output], axis=axis, layout=layout)
+    if case.x.ndim > 1 and outputs > 1:  # a kernel may be picked by the size of the whole
+        yield case.edited(
+            lambda x: rows(x).ravel(), axis=case.op.form.default_axis(1), layout=layout
+        )
     if case.x.ndim > 2:
-        yield case.replace(x=rows, axis=1, layout=layout)
-        yield case.replace(x=rows.T, axis=0, layout=layout)
+        yield case.edited(rows, axis=1, layout=layout)
+        yield case.edited(lambda x: rows(x).T, axis=0, layout=layout)
 
 
 def without_axis(case: Case, gone: int) -> Case:
@@ -50,7 +58,8 @@ def without_axis(case: Case, gone: int) -> Case:
         axis = tuple(moved(each) for each in axis if each % ndim != gone)
     x = case.x.squeeze(gone)
     kept = [i for i in range(ndim) if i != gone]
-    return case.replace(x=x, axis=axis, layout=case.layout.resized(case.x.shape, x.shape, kept))
+    layout = case.layout.resized(case.x.shape, x.shape, kept)
+    return case.edited(partial(np.squeeze, axis=gone), axis=axis, layout=layout)
 
 
 def merged(case: Case) -> Iterator[Case]:
@@ -58,9 +67,11 @@ def merged(case: Case) -> Iterator[Case]:
     shape, layout = case.x.shape, case.layout._replace(strides=None)
     for i in range(len(shape) - 1):
         if (i in case.axes) == (i + 1 in case.axes):
-            x = case.x.reshape((*shape[:i], shape[i] * shape[i + 1], *shape[i + 2 :]))
+            joined = (*shape[:i], shape[i] * shape[i + 1], *shape[i + 2 :])
             axes = tuple(axis - (axis > i) for axis in case.axes if axis != i + 1)
-            yield case.replace(x=x, axis=None if case.axis is None else axes, layout=layout)
+            axis: Axis = axes[0] if isinstance(case.axis, int) else axes
+            axis = None if case.axis is None else axis
+            yield case.edited(methodcaller("reshape", joined), axis=axis, layout=layout)
 
 
 class Cutter:
@@ -78,7 +89,7 @@ class Cutter:
             self._marked = np.moveaxis(unusual, axis, 0).reshape(self.length, -1).any(1)
 
     def _take(self, positions: Array) -> Case:
-        return self.case.replace(x=self.case.x.take(positions, self.axis))
+        return self.case.edited(methodcaller("take", positions, self.axis))
 
     def to(self, length: int) -> Iterator[Case]:
         """The head, the tail, and both ends with the unusual values between them."""

@@ -7,17 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays.dtypes import FORMATS, Array, Format, as_dtype, is_float, limits
+from ..arrays.dtypes import FORMATS, Array, Format, as_dtype, limits
 from ..arrays.formatting import number
-from ..arrays.layout import PLAIN
-from ..generate import Recipe, Tier, expand, patterns_for, seams
-from ..judge import Failure, Verdict, Want, judge
+from ..generate.patterns import RowMaker, Tier, patterns_for, seams
+from ..judge import Failure, Want
 from ..judge.depth import least_depth
 from ..judge.failures import WrongValue
+from ..judge.verdict import judge_rows
 from ..model.case import Case
 from ..model.contract import Setting
-from ..model.operation import TRAITS, Op, identity
-from ..model.rules import Depths, Rules
+from ..model.forms import PER_ROW
+from ..model.operation import Op
+from ..model.rows import Rows
+from ..model.rules import Rules
 from ..model.scopes import Scope
 from ..run.runner import Outcome
 from .experiment import Experiment
@@ -31,65 +33,63 @@ class Guess:
     text: str
     key: str
     rows: Callable[[Array], Array] | None = None
-    changes: Mapping[str, Any] = field(default_factory=dict)
+    changes: Mapping[str, Any] = field(default_factory=dict)  # of the rules
     positional: bool = False  # tied to this shape, so it says nothing of other cases
+    ignores: str = ""  # an option, or a param that keeps its default
 
     def settings(self, op: Op) -> list[Setting]:
         """The contract settings that say the same."""
-        keys = self.changes.keys() & {
-            "nan",
-            "subnormals",
-            "accumulator",
-            "depth",
-            "rounding",
-            "logs",
-        }
+        keys = self.changes.keys() - {"op", "result_dtype"}
         return [Setting(key, self.changes[key], Scope(op)) for key in keys]
 
 
-def _verdict(
-    guesses: Sequence[Guess], rows: Array, output: Array, depth: int, rules: Rules
-) -> Verdict:
-    if rules.depth is not None:  # the rows below are no longer on their case's path
-        rules = rules.replace(depth=Depths(*[rules.most_roundings] * 3), most_roundings=None)
-    for guess in guesses:
-        rows, rules = guess.rows(rows) if guess.rows else rows, rules.replace(**guess.changes)
-    got = output.astype(rules.result)
-    if got.astype(output.dtype).tobytes() != output.tobytes():
-        got = output  # the guessed type cannot hold it, and the judge will say so
-    x = rows.reshape(rows.shape + (1,) * (depth - 1))
-    case = Case(rules.op, x, range(1, x.ndim), layout=PLAIN)
-    return judge(case, got, rules, confirm=False)
+def wrong_row(case: Case, failure: Failure, rules: Rules) -> int:
+    if isinstance(failure, WrongValue) and failure.index is not None:
+        return rules.operation(case).form.place(case, failure.index)[0]
+    return 0
 
 
 def explains(
     guesses: Sequence[Guess], case: Case, outcome: Outcome, rules: Rules, *, firmly: bool = False
 ) -> bool:
-    """Whether the first wrong output, or else all of them, would be right given the guesses.
+    """Whether the first wrong row, or else all of them, would be right given the guesses.
 
     `firmly` refuses an explanation under which nearly anything would be right.
     """
     output, failure = outcome.output, outcome.verdict.failure
-    if output is None or case.upstream is not None:
+    if output is None or case.upstream is not None or not isinstance(failure, WrongValue | None):
         return False
-    at = slice(None)
+    if not output.size:
+        return True
+    top, bottom = 0, case.outputs
     if failure is not None:
-        if not isinstance(failure, WrongValue) or failure.index is None:
+        top = wrong_row(case, failure, rules)
+        bottom = top + 1
+    for guess in guesses:
+        rules = rules.replace(**guess.changes) if guess.changes else rules
+        if guess.ignores in case.arguments:
+            default = getattr(case.op.argument(guess.ignores), "default", None)
+            case = case.replace(**{guess.ignores: default})
+    op, rows = rules.operation(case), Rows.of(case).band(top, bottom)
+    for change in filter(None, (guess.rows for guess in guesses)):
+        x = change(rows.x)
+        if x.shape != rows.x.shape and (case.arguments or op.form is not PER_ROW):
             return False
-        at = slice(failure.index, failure.index + 1)
-    verdict = _verdict(
-        guesses, case.rows()[at], output.ravel()[at], len(case.axes), rules.for_case(case)
-    )
+        rows = rows.replace(x=x)
+    results = op.form.to_rows(output, case)[top:bottom]
+    got = results.astype(op.result(rules))
+    if got.astype(results.dtype).tobytes() != results.tobytes():
+        return False  # the guessed type cannot hold it
+    verdict = judge_rows(op, rows, got, rules.for_case(case), confirm=False)
     return verdict.failure is None and not (firmly and verdict.undecided)
 
 
 def probes(case: Case, rules: Rules) -> Iterator[Case]:
-    """Other finite values in the same geometry."""
+    """Other finite values in the same geometry, and with the same arguments."""
     usual = (p for p in patterns_for(rules).values() if p.tier < Tier.MINOR and not p.special)
-    for seed, pattern in enumerate(usual):
-        arguments = case.x.shape, case.axis, case.keepdims
-        recipe = Recipe(*arguments, (pattern.name,), seed, case.layout, (0,))
-        yield expand(recipe, rules, gradient=case.upstream is not None)
+    for seed, pattern in enumerate(usual if case.x.size else ()):
+        maker = RowMaker(rules, case.outputs, case.length, np.random.default_rng(seed), 0)
+        yield case.with_rows(pattern.fill(maker))
 
 
 def guess_for(
@@ -151,7 +151,7 @@ def _errs_as_much_as(guess: Guess, case: Case, outcome: Outcome, rules: Rules) -
 
 def _thinned(case: Case) -> Case:
     rows, few = case.rows(), seams(case.length)[:12]
-    thin = np.full(rows.shape, identity(case.op, rows.dtype))
+    thin = np.full(rows.shape, case.op.identity(rows.dtype))
     thin[:, few] = rows[:, few]
     return case.with_rows(thin)
 
@@ -172,7 +172,7 @@ def _miscounts(case: Case, failure: WrongValue, experiment: Experiment) -> Itera
 
     def left_out(rows: Array) -> Array:
         rows = rows.copy()
-        rows[:, run] = identity(case.op, rows.dtype)
+        rows[:, run] = case.op.identity(rows.dtype)
         return rows
 
     def doubled(rows: Array) -> Array:
@@ -192,20 +192,28 @@ def _broken_promises(case: Case, outcome: Outcome, rules: Rules) -> Iterator[Gue
         text = f"as if a term passes through {depth} or more roundings, not at most {promised}"
         if depth:
             yield Guess(text, "depth", changes={"depth": None})
-    if rules.floating and TRAITS[rules.op].family == "arithmetic" and not rules.faithful:
+    if rules.floating and rules.rounds and not rules.faithful:
         text = "as if it rounds to either neighbour, as truncation does, and not to the nearest"
         yield Guess(text, "rounding", changes={"rounding": "faithful"})
 
 
 def _misreadings(case: Case, failure: Failure, rules: Rules) -> Iterator[Guess]:
-    got, family = failure.got.item(), TRAITS[rules.op].family
+    got = failure.got.item()
+    for name in case.arguments:
+        if name in case.options or getattr(case.op.argument(name), "default", None) is not None:
+            yield Guess(f"as if {name} is ignored", f"no {name}", ignores=name)
     if rules.floating:
         yield from _specials(case, got, rules)
-    if rules.op is Op.SQUARE_ADD:
-        yield Guess("as if the terms are not squared", "unsquared", changes={"op": Op.ADD})
-        yield Guess("as if the terms are squared twice", "twice squared", lambda r: r * r)
+    if "ties" in rules.op.fields:
+        for ties in ("first", "last"):
+            yield Guess(f"as if the {ties} of equal terms wins", "ties", changes={"ties": ties})
+    for text, other in rules.op.misreadings(rules).items():
+        if isinstance(other, Op):
+            yield Guess(f"as if {text}", text, changes={"op": other})
+        else:
+            yield Guess(f"as if {text}", text, other)
     least, greatest = limits(rules.dtype)
-    for start in dict.fromkeys([0, 1, got] if family != "logic" else []):
+    for start in dict.fromkeys([0, 1, got] if rules.result.kind != "b" or rules.op.selects else []):
         if least <= start <= greatest:
             value = rules.dtype.type(start)
             text = f"as if it starts from, or pads with, {number(value)}"
@@ -215,20 +223,17 @@ def _misreadings(case: Case, failure: Failure, rules: Rules) -> Iterator[Guess]:
         casts.append("int64")
     for name in casts:
         yield Guess(f"as if each input is first cast to {name}", "narrow", partial(_through, name))
-    if not rules.floating and family != "logic":
+    if not rules.floating and (rules.op.selects or "overflow" in rules.op.fields):
         sign = "u" * (rules.result.kind == "u")
         for name in ("float64", "float32", *(f"{sign}int{bits}" for bits in (32, 16, 8))):
             yield Guess(f"as if it computes in {name}", "narrow", changes={"result_dtype": name})
-    elif family == "arithmetic" and is_float(rules.result):
+    elif rules.rounds:
         yield from _accumulators(case, rules)
 
 
 def _specials(case: Case, got: float, rules: Rules) -> Iterator[Guess]:
-    if TRAITS[rules.op].family == "order":
+    if rules.nan != "ignore" and rules.op.heeds("nan", "ignore", rules.dtype.name):
         yield Guess("as if NaN is ignored", "nan", changes={"nan": "ignore"})
-    else:
-        blank = identity(rules.op, rules.dtype)
-        yield Guess("as if NaN is ignored", "nan", lambda r: np.where(np.isnan(r), blank, r))
     if got == 0 or ((case.x != 0) & (abs(case.x) < rules.element.smallest_normal)).any():
         text = "as if subnormals are flushed to zero"
         yield Guess(text, "flush", changes={"subnormals": "flush"})

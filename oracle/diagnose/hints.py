@@ -5,13 +5,15 @@ from collections.abc import Callable, Iterable, Iterator
 from ..judge import Failure, Kind
 from ..model.contract import Setting
 from ..model.rules import Rules
-from ..model.scopes import Scope, has_effect
+from ..model.scopes import Scope
 
 # The most specific first: a setting that leaves a value open explains anything.
 _OTHER_CHOICES = [
     ("result_dtype", "same"),
     ("empty", "either"),
     ("nan", "ignore"),
+    ("ties", "last"),
+    ("ties", "any"),
     ("subnormals", "flush"),
     ("squares", "scaled"),
     ("logs", "absolute"),
@@ -43,11 +45,13 @@ def candidates(rules: Rules, kind: Kind, needs: Iterable[str]) -> Iterator[Setti
     if kind in (Kind.RUNS_DIFFER, Kind.BATCHES_DIFFER):
         choices += [("reproducible", "runs" if kind is Kind.BATCHES_DIFFER else False)]
     for need in needs:
+        if need in rules.options:
+            choices.append(("options", tuple(name for name in rules.options if name != need)))
         choices += _NARROWER_INPUTS.get(need, [])
     if kind is Kind.RAISED and set(needs) <= _ARGUMENT_NEEDS:
         choices += _NARROWER_ARGUMENTS
     for key, value in dict.fromkeys(choices):
-        if getattr(rules, key) != value and has_effect(key, value, rules.op, rules.dtype.name):
+        if getattr(rules, key) != value and rules.op.heeds(key, value, rules.dtype.name):
             yield Setting(key, value, Scope(rules.op))
 
 

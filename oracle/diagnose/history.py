@@ -9,7 +9,6 @@ from ..arrays.layout import PLAIN
 from ..judge import FATAL, Failure
 from ..judge.failures import ResultChanged
 from ..model.case import Case
-from ..model.operation import identity, poison
 from ..run.runner import WATCHED, Outcome
 from .edits import Cutter, filled
 from .experiment import Experiment
@@ -47,7 +46,7 @@ class History:
 
 
 class Dependence(NamedTuple):
-    """What was learned. The lab is left set up to show the failure, if anything can."""
+    """What was learned. The experiment is left set up to show the failure, if anything can."""
 
     note: str = ""
     steady: bool = True  # experiments mean something: the same calls give the same verdict
@@ -61,7 +60,7 @@ def _same(a: Outcome, b: Outcome) -> bool:
 
 
 def _blank(case: Case) -> Case:
-    return filled(case, identity(case.op, case.x.dtype))
+    return filled(case, case.op.identity(case.x.dtype))
 
 
 def depends(
@@ -69,7 +68,8 @@ def depends(
 ) -> Dependence:
     if isinstance(failure, ResultChanged):
         between = history.last(failure.age)
-        for experiment.earlier in (between[:1], between):
+        for earlier in (between[:1], between):
+            experiment.earlier = earlier
             if experiment.failure(case):
                 return Dependence("an earlier result to overwrite")
         return Dependence("an earlier result to overwrite", steady=False)
@@ -79,7 +79,8 @@ def depends(
     # There is no fresh start within a process, but harmless calls often amount to one.
     wipe = [_blank(each) for each in _wipers(case, history) if experiment.rules.allows(each)]
     outcomes = []
-    for experiment.reset in ([], wipe, [*wipe, _blank(case)]):
+    for reset in ([], wipe, [*wipe, _blank(case)]):
+        experiment.reset = reset
         outcomes.append(experiment.run(case))
         if not outcomes[-1].verdict.failure:
             return _after_a_clean_start(case, history, experiment, wipe)
@@ -125,9 +126,10 @@ def _after_a_clean_start(
 ) -> Dependence:
     experiment.reset = experiment.reset or wipe
     if all(experiment.passes(case) for _ in range(3)):
-        spoilers = [filled(each, poison(case.op, case.x.dtype)) for each in (case, *wipe)]
+        spoilers = [filled(each, case.op.poison(case.x.dtype)) for each in (case, *wipe)]
         suspects = [[each] for each in history.suspects(case) + spoilers]
-        for experiment.earlier in [*suspects, list(history.recent)]:
+        for earlier in [*suspects, list(history.recent)]:
+            experiment.earlier = earlier
             if all(experiment.failure(case) for _ in range(6)):
                 return Dependence("an earlier call")
     experiment.reset = experiment.earlier = []

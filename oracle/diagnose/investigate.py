@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 from ..files.cases import Calls
 from ..judge import Failure, Kind
-from ..judge.failures import BatchesDiffer, Raised, RunsDiffer, WrongValue
+from ..judge.failures import BatchesDiffer, Raised, RunsDiffer
 from ..model.case import Case
 from ..run.runner import Outcome
 from .batches import minimize_batches
 from .experiment import Experiment
 from .finding import Finding
-from .guesses import Guess, guess_for
+from .guesses import Guess, guess_for, wrong_row
 from .history import Dependence, History, depends
 from .minimize import BUDGET, minimize
 from .needs import Need, in_any_layout, needs_of
@@ -43,7 +43,9 @@ class Diagnosis:
             what = self.failure.error_type
         # One cause may show through several values, but not on several paths.
         paths = {"layout", "spelling", "keepdims", "no axes", "0-d"}
-        keys = {need.key for need in self.needs if not self.guess or need.key in paths}
+        keys = {
+            need.key for need in self.needs if not self.guess or need.key in paths or need.argument
+        }
         return (self.failure.kind, what, *sorted(keys))
 
     def covers(self, case: Case) -> bool:
@@ -131,14 +133,7 @@ def _minimized(
     experiment.budget = BUDGET
     if len(experiment.earlier) == 1:
         case = _minimized_pair(case, experiment)
-    return minimize(case, fails, spent, wrong_output(case, failure))
-
-
-def wrong_output(case: Case, failure: Failure) -> int:
-    """The row to keep when a case is cut down to one."""
-    if isinstance(failure, WrongValue) and case.upstream is None:
-        return failure.index or 0
-    return 0
+    return minimize(case, fails, spent, wrong_row(case, failure, experiment.rules))
 
 
 def _minimized_pair(case: Case, experiment: Experiment) -> Case:

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from operator import methodcaller
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -9,8 +11,8 @@ import numpy as np
 from ..arrays.dtypes import Array, DType, bits_of, is_float, limits
 from ..arrays.formatting import commonest
 from ..arrays.layout import PLAIN
+from ..model.arguments import Operand
 from ..model.case import Case
-from ..model.operation import identity
 from .edits import Cutter, filled, flattened, merged, respelled, without_axis
 
 T = TypeVar("T")
@@ -54,6 +56,7 @@ def minimize(
             s.descend(lambda best, axis=axis: _halves(best, axis))  # type: ignore[misc]
         s.descend(_fewer_axes)
         _clear(s, spent)
+        _clear_operands(s)
         for axis in _longest_first(s.best):
             _shorten(s, axis, spent)
         s.descend(_fewer_axes)
@@ -77,8 +80,43 @@ def _plainer(case: Case) -> Iterator[Case]:
     if case.keepdims:
         yield case.replace(keepdims=False)
     yield from respelled(case)
-    if case.upstream is not None and (case.upstream != 1).any():
-        yield case.replace(upstream=np.ones(1, case.x.dtype))
+    yield from _plainer_arguments(case)
+
+
+def _plainer_arguments(case: Case) -> Iterator[Case]:
+    for name in case.options:
+        if name != "upstream":
+            yield case.replace(**{name: None})
+    for name, value in case.arguments.items():
+        argument = case.op.argument(name)
+        if not isinstance(argument, Operand):
+            for simpler in filter(
+                lambda each: each is not None, (argument.default, *argument.simpler)
+            ):
+                if simpler == value:
+                    break
+                yield case.replace(**{name: simpler})
+        elif value is case.x:
+            yield case.replace(**{name: value.copy()})
+        else:
+            if case.layouts[name] != PLAIN:
+                yield case.replace(layouts={name: PLAIN})
+            if (value != value.dtype.type(argument.plain)).any():
+                yield case.replace(**{name: np.full(value.shape, argument.plain, value.dtype)})
+    yield from case.op.simpler(case)
+
+
+def _clear_operands(s: Shrinker[Case]) -> None:
+    """Make all but a few elements of each operand its plainest value."""
+    for name, operand, value in list(s.best.operands()):
+        if value.size > 1:
+            rebuild = partial(_with_operand, s.best, name)
+            cleared, _ = _clear_to(value, value.dtype.type(operand.plain), rebuild, s.fails)
+            s.take([cleared])
+
+
+def _with_operand(case: Case, name: str, value: Array) -> Case:
+    return case.replace(**{name: value})
 
 
 def _fewer_axes(case: Case) -> Iterator[Case]:
@@ -94,7 +132,7 @@ def _halves(case: Case, axis: int) -> Iterator[Case]:
     n = case.x.shape[axis]
     for length in sorted({1, n // 16, n // 2} - {0} if n > 1 else ()):
         for start in (0, n - length):
-            yield case.replace(x=case.x.take(np.arange(start, start + length), axis))
+            yield case.edited(methodcaller("take", np.arange(start, start + length), axis))
 
 
 def _shorten(s: Shrinker[Case], axis: int, spent: Callable[[], bool]) -> None:
@@ -117,7 +155,7 @@ def _shorten(s: Shrinker[Case], axis: int, spent: Callable[[], bool]) -> None:
 
 def _backgrounds(case: Case) -> list[Any]:
     dtype = case.x.dtype
-    usual = [1, identity(case.op, dtype).item(), 0] + [-1] * (limits(dtype)[0] < 0)
+    usual = [1, case.op.identity(dtype).item(), 0] + [-1] * (limits(dtype)[0] < 0)
     return [dtype.type(value) for value in dict.fromkeys(usual)]
 
 
@@ -138,7 +176,7 @@ def _clear(s: Shrinker[Case], spent: Callable[[], bool]) -> None:
     for background in [*backgrounds, fill]:
         if spent() or (fewest <= 2 and commonest(s.best.x)[0] in backgrounds):
             break
-        cleared, live = _clear_to(start, background, s.fails)
+        cleared, live = _clear_to(start.x, background, partial(_with_operand, start, "x"), s.fails)
         if live < fewest:
             s.best, fewest = cleared, live
     fill, others = commonest(s.best.x)
@@ -148,14 +186,16 @@ def _clear(s: Shrinker[Case], spent: Callable[[], bool]) -> None:
         s.take([s.best.replace(x=x.reshape(s.best.x.shape))])
 
 
-def _clear_to(case: Case, background: Any, fails: Callable[[Case], bool]) -> tuple[Case, int]:
+def _clear_to(
+    values: Array, background: Any, rebuild: Callable[[Array], Case], fails: Callable[[Case], bool]
+) -> tuple[Case, int]:
     """Delta debugging over the positions that keep their values."""
-    flat = case.x.ravel()
+    flat = values.ravel()
 
     def keeping(positions: Array) -> Case:
         x = np.full(flat.size, background, flat.dtype)
         x[positions] = flat[positions]
-        return case.replace(x=x.reshape(case.x.shape))
+        return rebuild(x.reshape(values.shape))
 
     def fewer(positions: Array) -> Iterator[Array]:
         if is_float(flat.dtype) and 0 < (odd := ~np.isfinite(flat[positions])).sum() < len(

@@ -1,13 +1,15 @@
 """What a failure needs. Each claim rests on a relative of the case that was run and passed."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..arrays import formatting
 from ..arrays.dtypes import Array, format_of, is_float
 from ..arrays.layout import PLAIN, strides_for
+from ..model.arguments import Operand
 from ..model.case import Case
 from .edits import Cutter, flattened, respelled
 from .experiment import Experiment
@@ -17,6 +19,7 @@ class Need(NamedTuple):
     text: str
     key: str  # the same for the same need, whatever the numbers and the dtype
     met_by: Callable[[Case], object]
+    argument: str = ""  # the one that it is about
 
 
 _SPECIALS: dict[str, Callable[[Array], Array]] = {
@@ -30,7 +33,7 @@ _SPECIALS: dict[str, Callable[[Array], Array]] = {
 def needs_of(case: Case, experiment: Experiment) -> list[Need]:
     if not case.in_range:
         return [Need("an axis out of range", "range", lambda c: not c.in_range)]
-    probes = _sizes, _axes, _values, _memory
+    probes = _sizes, _axes, _values, _memory, _arguments
     return [need for probe in probes for need in probe(case, experiment)]
 
 
@@ -114,6 +117,37 @@ def _memory(case: Case, experiment: Experiment) -> Iterator[Need]:
         experiment.passes(case.replace(layout=PLAIN._replace(offset=n))) for n in offsets
     ):
         yield Need("an aligned start", "alignment", lambda c: not c.layout.offset)
+
+
+def _arguments(case: Case, experiment: Experiment) -> Iterator[Need]:
+    for name, value in case.arguments.items():
+        for text, simpler in _without_what_matters(case, name, value):
+            if experiment.passes(simpler):
+                yield Need(text, name, partial(_has, name), name)
+                break
+
+
+def _without_what_matters(case: Case, name: str, value: Any) -> Iterator[tuple[str, Case]]:
+    argument = case.op.argument(name)
+    if value is case.x:
+        yield f"{name} to be x itself (a copy passes)", case.replace(**{name: value.copy()})
+    elif isinstance(argument, Operand) and case.layouts[name] != PLAIN:
+        layout = " and ".join(formatting.layout(case.layouts[name]))
+        yield f"{name} with {layout} (a plain array passes)", case.replace(layouts={name: PLAIN})
+    if name in case.options and name != "upstream":
+        yield f"the option {name}", case.replace(**{name: None})
+    elif isinstance(argument, Operand):
+        plain = np.full(value.shape, argument.plain, value.dtype)
+        yield f"{name} other than all {argument.plain}", case.replace(**{name: plain})
+    elif argument.default not in (None, value):
+        yield (
+            f"{name}={value} ({argument.default} passes)",
+            case.replace(**{name: argument.default}),
+        )
+
+
+def _has(name: str, case: Case) -> bool:
+    return name in case.arguments
 
 
 def in_any_layout(case: Case, experiment: Experiment) -> bool:

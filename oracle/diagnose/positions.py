@@ -3,15 +3,14 @@
 import numpy as np
 
 from ..model.case import Case
-from ..model.operation import TRAITS, identity
 from .experiment import Experiment
 
 
 def spoiled_run(case: Case, output: int, experiment: Experiment) -> slice | None:
     """A run of positions at each of which one live term among identities goes wrong."""
     n, dtype = case.length, case.x.dtype
-    blank = identity(case.op, dtype)
-    two_valued = TRAITS[case.op].family == "logic" or dtype.kind == "b"
+    blank = case.op.identity(dtype)
+    two_valued = experiment.rules.result.kind == "b" or dtype.kind == "b"
     live = dtype.type(not blank if two_valued else 3)
 
     def spoiled(positions: slice | int) -> bool:

@@ -1,27 +1,25 @@
-"""Case files: small, versioned, bit-exact JSON. They are data, and nothing in them is run."""
+"""Case files: small, versioned, bit-exact JSON."""
 
 import base64
-import hashlib
-import json
 import math
 import os
-import uuid
 import zlib
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
+from msgspec import Meta, Struct, structs
 
 from ..arrays.axes import Shape
 from ..arrays.dtypes import Array, DType, as_dtype, bits_of, refuse_oversize
 from ..arrays.layout import Layout, reach
-from ..errors import UsageError, summary
+from ..errors import UsageError
 from ..model.case import Case
 from ..model.operation import Op
+from . import documents
 
-FORMAT = "reduction-oracle case"
-VERSION = 1
+VERSION = 2
 
 MAX_ELEMENTS = 2**26
 """In all the calls of one file, the gaps between strided elements included."""
@@ -29,9 +27,7 @@ MAX_BYTES = 2**28
 MAX_REPEATS = 1000
 MAX_EARLIER = 64
 
-
-class NotACaseFileError(UsageError):
-    """The file is sound JSON, but of some other kind."""
+Length = Annotated[int, Meta(ge=0)]
 
 
 class Calls(NamedTuple):
@@ -44,6 +40,40 @@ class Calls(NamedTuple):
     @property
     def all(self) -> tuple[Case, ...]:
         return (*self.earlier, self.case)
+
+
+class _Array(Struct):
+    dtype: str
+    shape: tuple[Length, ...]
+    strides: tuple[int, ...] | None
+    offset: int
+    writeable: bool
+    skew: int
+    data: str
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(self.strides, self.offset, self.writeable, self.skew)
+
+    @property
+    def footprint(self) -> int:
+        span = 0 if self.strides is None else sum(reach(self.shape, self.strides))
+        return max(math.prod(max(n, 1) for n in self.shape), span)
+
+
+class _Call(_Array, kw_only=True, omit_defaults=True):
+    op: str
+    axis: int | tuple[int, ...] | None
+    keepdims: bool
+    in_range: bool
+    operands: dict[str, _Array | Literal["x"]] = {}
+    params: dict[str, Any] = {}
+    upstream: str | None = None  # version 1 had this one operand, with its data alone
+
+
+class _File(_Call, kw_only=True):
+    earlier: list[_Call]
+    repeats: int
 
 
 def pack(x: Array) -> str:
@@ -61,101 +91,85 @@ def _unpack(text: str, dtype: DType, shape: Shape) -> Array:
     return np.frombuffer(raw, f"<{unsigned}").astype(unsigned).view(dtype).reshape(shape)
 
 
-def _encode(case: Case) -> dict[str, Any]:
-    return {
-        "op": case.op,
-        "dtype": case.x.dtype.name,
-        "shape": case.x.shape,
-        "axis": case.axis,
-        "keepdims": case.keepdims,
-        "in_range": case.in_range,
-        **case.layout._asdict(),
-        "data": pack(case.x),
-        "upstream": None if case.upstream is None else pack(case.upstream.astype(case.x.dtype)),
+def _encode_array(x: Array, layout: Layout) -> _Array:
+    return _Array(x.dtype.name, x.shape, *layout, pack(x))
+
+
+def _encode(case: Case) -> _Call:
+    operands: dict[str, _Array | Literal["x"]] = dict.fromkeys(case.layouts, "x")
+    for name, _, value in case.operands():
+        operands[name] = _encode_array(value, case.layouts[name])
+    params = {
+        name: documents.param_to_json(value)
+        for name, value in case.arguments.items()
+        if name not in operands
     }
-
-
-def _typed(record: Any, key: str, kind: type) -> Any:
-    if type(record[key]) is not kind:
-        raise TypeError(f"{key} must be of type {kind.__name__}")
-    return record[key]
-
-
-def _geometry(record: Any) -> tuple[Shape, Layout]:
-    shape = tuple(_typed(record, "shape", list))
-    strides = None if record["strides"] is None else tuple(_typed(record, "strides", list))
-    if any(type(n) is not int for n in shape + (strides or ())) or min(shape, default=0) < 0:
-        raise ValueError("shape and strides must be whole numbers")
-    offset, skew = _typed(record, "offset", int), _typed(record, "skew", int)
-    return shape, Layout(strides, offset, _typed(record, "writeable", bool), skew)
-
-
-def _footprint(shape: Shape, layout: Layout) -> int:
-    span = 0 if layout.strides is None else sum(reach(shape, layout.strides))
-    return max(math.prod(max(n, 1) for n in shape), span)
-
-
-def _decode(record: Any) -> Case:
-    shape, layout = _geometry(record)
-    dtype = as_dtype(_typed(record, "dtype", str))
-    case = Case(
-        record["op"],
-        _unpack(record["data"], dtype, shape),
-        record["axis"],
-        _typed(record, "keepdims", bool),
-        layout=layout,
-        in_range=_typed(record, "in_range", bool),
+    return _Call(
+        *structs.astuple(_encode_array(case.x, case.layout)),
+        op=str(case.op),
+        axis=case.axis,
+        keepdims=case.keepdims,
+        in_range=case.in_range,
+        operands=operands,
+        params=params,
     )
-    if record["upstream"] is not None:
-        case.upstream = _unpack(record["upstream"], dtype, case.output_shape)
+
+
+def _decode(call: _Call) -> Case:
+    x = _unpack(call.data, as_dtype(call.dtype), call.shape)
+    arguments = {name: documents.param_from_json(value) for name, value in call.params.items()}
+    layouts = {}
+    for name, each in call.operands.items():
+        if isinstance(each, str):
+            arguments[name] = x
+        else:
+            arguments[name] = _unpack(each.data, as_dtype(each.dtype), each.shape)
+            layouts[name] = each.layout
+    if call.upstream is not None:
+        shape = Case(call.op, x, call.axis, call.keepdims).output_shape
+        arguments["upstream"], layouts["upstream"] = (
+            _unpack(call.upstream, x.dtype, shape),
+            Layout(),
+        )
+    how = call.axis, call.keepdims
+    case = Case(
+        call.op, x, *how, layout=call.layout, layouts=layouts, in_range=call.in_range, **arguments
+    )
     return case.placed()
 
 
-def dumps(calls: Calls) -> str:
+def _footprint(call: _Call) -> int:
+    arrays = [call, *(each for each in call.operands.values() if isinstance(each, _Array))]
+    return sum(each.footprint for each in arrays)
+
+
+def dumps(calls: Calls) -> bytes:
+    call = _encode(calls.case)
+    refuse_oversize("the case", _footprint(call), MAX_ELEMENTS)
     fields = {
-        "format": FORMAT,
+        "format": "reduction-oracle case",
         "version": VERSION,
         "summary": str(calls.case),
-        **_encode(calls.case),
+        "op": call.op,
+        **structs.asdict(call),
         "earlier": [_encode(case) for case in calls.earlier],
         "repeats": calls.repeats,
     }
-    lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in fields.items())
-    return "{\n" + ",\n".join(lines) + "\n}\n"
+    del fields["upstream"]
+    lines = (f'  "{key}": {documents.as_json(value)}' for key, value in fields.items())
+    return ("{\n" + ",\n".join(lines) + "\n}\n").encode()
 
 
 def load_calls(path: str | os.PathLike[str]) -> Calls:
     """Everything in a case file. Any flaw raises a `UsageError` that names the file."""
-    try:
-        if os.path.getsize(path) > MAX_BYTES:
-            raise UsageError(f"it is larger than the limit of {MAX_BYTES:,} bytes")
-        record = json.loads(Path(path).read_bytes())
-        if not isinstance(record, dict) or record.get("format") != FORMAT:
-            raise NotACaseFileError("it is not a case file")
-        if _typed(record, "version", int) > VERSION:
-            raise UsageError(
-                f"it has format version {record['version']}, and this release reads up to "
-                f"{VERSION}; upgrade reduction-oracle"
-            )
-        records, repeats = (
-            [*_typed(record, "earlier", list), record],
-            _typed(record, "repeats", int),
-        )
-        if not 1 <= repeats <= MAX_REPEATS or len(records) > MAX_EARLIER + 1:
+    with documents.loading(path):
+        file = documents.read(Path(path), _File, "case", VERSION, MAX_BYTES)
+        if not 1 <= file.repeats <= MAX_REPEATS or len(file.earlier) > MAX_EARLIER:
             raise UsageError(
                 f"the limits are {MAX_REPEATS} repeats and {MAX_EARLIER} earlier calls"
             )
-        refuse_oversize("it", sum(_footprint(*_geometry(each)) for each in records), MAX_ELEMENTS)
-        *earlier, case = map(_decode, records)
-    except UsageError as error:
-        raise type(error)(f"cannot load {path}: {error}") from None
-    except OSError as error:
-        raise UsageError(f"cannot load {path}: {error.strerror}") from None
-    except KeyError as error:
-        raise UsageError(f"cannot load {path}: it is damaged (no field {error})") from None
-    except (ValueError, TypeError, OverflowError, RecursionError, zlib.error) as error:
-        raise UsageError(f"cannot load {path}: it is damaged ({summary(error)})") from None
-    return Calls(case, tuple(earlier), repeats)
+        refuse_oversize("it", sum(map(_footprint, [*file.earlier, file])), MAX_ELEMENTS)
+        return Calls(_decode(file), tuple(map(_decode, file.earlier)), file.repeats)
 
 
 def load_case(path: str | os.PathLike[str]) -> Case:
@@ -165,44 +179,27 @@ def load_case(path: str | os.PathLike[str]) -> Case:
 
 def save_case(case: Case, path: str | os.PathLike[str]) -> None:
     """Write a case file, for `load_case`, `replay` or a `Known` entry's witness."""
-    refuse_oversize("the case", _footprint(case.x.shape, case.layout), MAX_ELEMENTS)
-    write_atomically(Path(path), dumps(Calls(case)).encode())
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        draft.write_bytes(content)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    documents.write_atomically(Path(path), dumps(Calls(case)))
 
 
 def store_calls(calls: Calls, folder: Path) -> Path:
-    """Save under a name made from the content, so that one failure is one file."""
-    content = dumps(calls).encode()
-    digest = hashlib.sha256(content).hexdigest()[:8]
-    path = folder / f"{calls.case.op.lower()}-{calls.case.x.dtype}-{digest}.json"
-    folder.mkdir(parents=True, exist_ok=True)
-    write_atomically(path, content)
-    return path
+    prefix = f"{documents.file_name(calls.case.op)}-{calls.case.x.dtype}"
+    return documents.store(folder, prefix, dumps(calls))
 
 
 def stored_calls(folder: Path, op: Op, dtype: DType) -> list[Calls]:
     """The store's cases of one op and dtype, whatever their files are called."""
     files = sorted(path for path in folder.glob("*.[jJ][sS][oO][nN]") if path.is_file())
-    return [
-        load_calls(path)
-        for path in files
-        if _op_and_dtype(path, path.stat().st_mtime_ns) == (op, dtype)
-    ]
+    wanted = {(name.lower(), dtype.name) for name in (op, *op.names)}
+    return [load_calls(path) for path in files if _subject(path, path.stat().st_mtime_ns) in wanted]
 
 
 @lru_cache(maxsize=4096)
-def _op_and_dtype(path: Path, modified: int) -> tuple[Op, DType] | None:
-    """Every check asks about every file, so the answers are kept until the file changes."""
+def _subject(path: Path, modified: int) -> tuple[str, str] | None:
+    """A file's op and dtype. Every check asks about every file, so the answers are kept."""
     try:
-        case = load_calls(path).case
-    except NotACaseFileError:  # such as a report that is kept in the same folder
+        with documents.loading(path):
+            file = documents.read(path, _File, "case", VERSION, MAX_BYTES)
+    except documents.OtherDocumentError:  # such as a report that is kept in the same folder
         return None
-    return case.op, case.x.dtype
+    return file.op.lower(), file.dtype

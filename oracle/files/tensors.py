@@ -1,4 +1,7 @@
-"""One array as the bytes of a safetensors file, and back."""
+"""Arrays as the bytes of a safetensors file, and back."""
+
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import safetensors
@@ -12,12 +15,13 @@ _NAMES = {
 }
 
 
-def encode(x: Array) -> bytes:
-    return safetensors.numpy.save({"x": np.asarray(x, order="C")})  # the library ignores strides
+def encode(arrays: Mapping[str, Array]) -> bytes:
+    # The library ignores strides.
+    return safetensors.numpy.save({name: np.asarray(x, order="C") for name, x in arrays.items()})
 
 
-def decode(content: bytes) -> Array:
-    """The only tensor of a file, whatever its name. A `ValueError` says what is wrong."""
+def decode(content: bytes) -> dict[str, Array]:
+    """The tensors of a file, by name. A `ValueError` says what is wrong."""
     try:
         # `safetensors.numpy.load` lacks bfloat16.
         tensors = safetensors.deserialize(content)  # type: ignore[no-untyped-call]
@@ -25,9 +29,10 @@ def decode(content: bytes) -> Array:
         raise ValueError(
             f"is truncated or is not a safetensors file ({len(content):,} bytes; {error})"
         ) from None
-    if len(tensors) != 1:
-        raise ValueError(f"holds {len(tensors)} tensors, not one")
-    tensor = tensors[0][1]
+    return {name: _array(tensor) for name, tensor in tensors}
+
+
+def _array(tensor: Mapping[str, Any]) -> Array:
     if tensor["dtype"] not in _NAMES:
         raise ValueError(f"holds the type {tensor['dtype']}, which no reduction has")
     dtype = as_dtype(_NAMES[tensor["dtype"]])

@@ -1,8 +1,8 @@
 """Inputs: small recipes, a seeded plan of them, and the patterns that NumPy expands them with."""
 
-from .catalogue import patterns_for
+from .arguments import make_case
 from .layouts import LAYOUTS, layout_named
-from .patterns import Tier, seams
+from .patterns import Tier, patterns_for, seams
 from .plan import EFFORTS, plan
 from .promises import promised
 from .recipe import Recipe, expand
@@ -14,6 +14,7 @@ __all__ = [
     "Tier",
     "expand",
     "layout_named",
+    "make_case",
     "patterns_for",
     "plan",
     "promised",

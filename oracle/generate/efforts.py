@@ -1,4 +1,4 @@
-"""Which sites each effort visits."""
+"""Which geometries each effort visits."""
 
 import random
 from collections.abc import Iterator

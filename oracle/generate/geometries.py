@@ -12,10 +12,10 @@ from .layouts import LAYOUTS
 
 
 class Coverage(enum.Enum):
-    """Which patterns a site gets."""
+    """Which patterns a geometry gets."""
 
     ONCE = enum.auto()  # the one that shows every term
-    FEW = enum.auto()  # that, one live value at the end, and one more by lot
+    FEW = enum.auto()  # that, one live value at the end, and one more at random
     MIXED = enum.auto()  # that and one live value, in alternate rows of one call
     LONE = enum.auto()  # one live value, at another position in each row
     SEAMS = enum.auto()  # the same at the last positions, for ops that need it
@@ -31,7 +31,7 @@ class Geometry(NamedTuple):
     coverage: Coverage = Coverage.ONCE
     layout: str = "contiguous"
     plain_axis: bool = False  # spell the axes in the commonest way
-    keepdims: bool | None = None  # by default, by lot
+    keepdims: bool | None = None  # by default, at random
 
 
 PATHS = ("last", "outer", "middle", "fused")
@@ -178,8 +178,8 @@ def every_pattern(rng: random.Random, scales: Shape, paths: tuple[str, ...]) -> 
 
 def many_outputs(rng: random.Random, sizes: list[tuple[int, int]]) -> Iterator[Geometry]:
     for (outputs, length), path in itertools.product(sizes, PATHS[:2]):
-        rules = ragged(length, rng) if length > 3 else length
-        geometry = along(path, ragged(outputs, rng), rules, Coverage.USUAL, rng)
+        terms = ragged(length, rng) if length > 3 else length
+        geometry = along(path, ragged(outputs, rng), terms, Coverage.USUAL, rng)
         yield from (
             (geometry, geometry._replace(coverage=Coverage.CORNER))
             if 3 < length <= 1024

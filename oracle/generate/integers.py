@@ -1,11 +1,11 @@
-"""Patterns for ADD, SQUARE_ADD and MUL on integers and bool."""
+"""Patterns for sums of integers and bool."""
 
 import math
 from functools import partial
 
 from ..arrays.dtypes import Array, is_float, limits
 from ..model.rules import Rules
-from .patterns import EVERY_SEAM, Pattern, RowMaker, Tier, constant, planted
+from .patterns import Pattern, RowMaker, Tier
 
 
 def between(make: RowMaker, least: int, greatest: int, width: int | None = None) -> Array:
@@ -14,7 +14,7 @@ def between(make: RowMaker, least: int, greatest: int, width: int | None = None)
     )
 
 
-def _ceiling(rules: Rules) -> int | None:
+def largest_defined(rules: Rules) -> int | None:
     """The largest result that is defined, unless results wrap."""
     if is_float(rules.result):
         return 2**24
@@ -24,7 +24,7 @@ def _ceiling(rules: Rules) -> int | None:
 
 def integer_sum_patterns(rules: Rules, *, squares: bool = False) -> list[Pattern]:
     least, greatest = map(int, limits(rules.dtype))
-    ceiling = _ceiling(rules)
+    ceiling = largest_defined(rules)
 
     def within(make: RowMaker, low: int, high: int, width: int | None = None) -> Array:
         """Terms from `low` to `high`, or as near as keeps the sum defined."""
@@ -47,45 +47,4 @@ def integer_sum_patterns(rules: Rules, *, squares: bool = False) -> list[Pattern
         Pattern("small", partial(within, low=1, high=9)),
         Pattern("negative", partial(within, low=least // 2, high=-1), Tier.MINOR),
         Pattern("middling", partial(within, low=-(2**28), high=2**28), Tier.MINOR),
-    ]
-
-
-def integer_product_patterns(rules: Rules) -> list[Pattern]:
-    least, greatest = map(int, limits(rules.dtype))
-    ceiling = _ceiling(rules)
-    if rules.dtype.kind == "b":
-        return [
-            constant("ones", 1, Tier.CORE),
-            planted("lone", RowMaker.blank, 0, tier=Tier.CORE, spots=EVERY_SEAM),
-        ]
-
-    def signs(make: RowMaker) -> Array:
-        return make.among([1, max(least, -1) or 1])
-
-    def few(make: RowMaker) -> Array:
-        k = min(make.length, int(math.log(ceiling or 2**62, 7)))
-        return make.scatter(between(make, 2, 7, k), signs(make))
-
-    def odd(make: RowMaker) -> Array:
-        """Odd factors never wrap to zero, so each one shows at any length."""
-        rows = between(make, least, greatest)
-        rows |= 1
-        return rows
-
-    top = min(greatest, ceiling or greatest)
-    defined = [
-        Pattern("few", few, Tier.CORE),
-        planted("lone", signs, top, tier=Tier.CORE, spots=2),
-        planted("zero", few, 0, spots=2),
-        planted("high half", signs, min(1 << 4 * rules.dtype.itemsize, top)),
-        Pattern("signs", signs),
-    ]
-    if ceiling is not None:
-        return defined
-    return [
-        Pattern("odd", odd, Tier.CORE),
-        *defined,
-        constant("greatest", greatest, Tier.MINOR),
-        constant("twos", 2, Tier.MINOR),
-        planted("least", odd, least or greatest - 1, tier=Tier.MINOR),
     ]

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays.dtypes import Array
-from ..model.operation import identity
+from ..arrays.dtypes import Array, limits
 from ..model.rules import Rules
 
 _PERIOD = 2039
@@ -24,7 +23,7 @@ LAST = -1
 
 
 class Tier(IntEnum):
-    """The dearer a shape is, the fewer tiers it is filled with."""
+    """The larger a shape is, the fewer tiers it is filled with."""
 
     CORE = 0
     USUAL = 1
@@ -75,10 +74,10 @@ class RowMaker:
         return rows
 
     def blank(self) -> Array:
-        return self.full(identity(self.rules.op, self.rules.dtype))
+        return self.full(self.rules.identity)
 
     def noise(self, draw: Callable[[int], Array], width: int | None = None) -> Array:
-        """Rows of `width` values, by default whole rows, out of `make(count)`."""
+        """Rows of `width` values, by default whole rows, out of `draw(count)`."""
         width = self.length if width is None else width
         size = self.outputs * width
         values = draw(min(size, _PERIOD)).astype(self.rules.dtype, copy=False)
@@ -149,6 +148,12 @@ class RowMaker:
         return rows
 
 
+@lru_cache(maxsize=256)
+def patterns_for(rules: Rules) -> dict[str, Pattern]:
+    """The patterns by name. The first shows every term best, and one is always called "lone"."""
+    return {pattern.name: pattern for pattern in rules.contracted.patterns(rules)}
+
+
 def planted(
     name: str, background: Callable[[RowMaker], Array], *values: float, **options: Any
 ) -> Pattern:
@@ -216,3 +221,50 @@ class Headroom(NamedTuple):
         return make.plant(
             make.blank(), np.resize(values, make.outputs) if make.outputs > 1 else values[0]
         )
+
+
+def bits_to_count(count: float) -> int:
+    return math.ceil(math.log2(count))
+
+
+def wide_noise(make: RowMaker, width: int, reach: int) -> Array:
+    """Full-precision values of either sign, with exponents spread within `reach`."""
+
+    def draw(k: int) -> Array:
+        return make.signed(np.exp2((2 * make.rng.random(k) - 1) * reach))
+
+    return make.scatter(make.noise(draw, min(make.length, width)))
+
+
+def specials(background: Callable[[RowMaker], Array]) -> list[Pattern]:
+    return [
+        *nans(background),
+        planted("inf", background, math.inf, spots=2),
+        planted("-inf", background, -math.inf),
+        planted("both infinities", background, math.inf, -math.inf, spots=2),
+        planted("two infinities", background, math.inf, math.inf, tier=Tier.MINOR),
+        constant("all -inf", -math.inf, Tier.MINOR),
+    ]
+
+
+def general_patterns(rules: Rules) -> list[Pattern]:
+    """For an op that has none of its own."""
+    least, greatest = limits(rules.dtype)
+
+    def small(make: RowMaker) -> Array:
+        return make.among([value for value in range(-9, 10) if least <= value <= greatest])
+
+    def any_value(make: RowMaker) -> Array:
+        if rules.floating:
+            return make.noise(make.rng.standard_normal)
+        return make.noise(lambda k: make.rng.integers(least, greatest, k, rules.dtype, True))
+
+    patterns = [
+        Pattern("any", any_value, Tier.CORE),
+        planted("lone", RowMaker.blank, 3, tier=Tier.CORE, spots=EVERY_SEAM),
+        Pattern("small", small, Tier.CORE),
+        Pattern("identities", RowMaker.blank),
+    ]
+    if rules.floating:
+        return patterns + specials(small)
+    return [*patterns, constant("least", least), constant("greatest", greatest)]

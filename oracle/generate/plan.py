@@ -1,16 +1,15 @@
-"""The planned sweep: each site fitted to the contract, spelled, and crossed with the patterns."""
+"""The planned sweep: each geometry fitted to the contract, spelled, and filled with patterns."""
 
 import math
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ..arrays.axes import Axis, Shape, matrix_shape
 from ..model.rules import Rules
 from . import efforts
-from .catalogue import patterns_for
 from .geometries import Coverage, Geometry
 from .layouts import layout_named
-from .patterns import EVERY_SEAM, LAST, Pattern, Tier
+from .patterns import EVERY_SEAM, LAST, Pattern, Tier, patterns_for
 from .recipe import Recipe
 
 _GEOMETRIES = {"quick": efforts.quick, "default": efforts.default, "thorough": efforts.thorough}
@@ -20,9 +19,7 @@ _TIERS = {Coverage.CORE: Tier.CORE, Coverage.USUAL: Tier.USUAL, Coverage.ALL: Ti
 _LARGEST_GRADIENT = 300_000  # each element is an output there, with an accepted set of its own
 
 
-def plan(
-    rules: Rules, seed: int, effort: str, *, few_shapes: bool = False, gradient: bool = False
-) -> Iterator[Recipe]:
+def plan(rules: Rules, seed: int, effort: str, *, few_shapes: bool = False) -> Iterator[Recipe]:
     """The recipes for one op and dtype, cheapest first. The seed decides all of them."""
     rng = random.Random(f"{seed} {rules.op} {rules.dtype}")
     itemsize = rules.dtype.itemsize
@@ -34,9 +31,12 @@ def plan(
     else:
         chosen = list(_GEOMETRIES[effort](rng, itemsize))
     patterns = list(patterns_for(rules).values())
-    if gradient:
+    if rules.gradient:
         chosen = [geometry for geometry in chosen if math.prod(geometry.shape) <= _LARGEST_GRADIENT]
         patterns = [pattern for pattern in patterns if not pattern.special]
+    elif rules.op.form.per_element or not rules.op.form.passes_axis:
+        chosen = [each for each in chosen if few_shapes or _is_worth_its_results(each, rng)]
+    options = () if rules.gradient else [name for name in rules.options if name in rules.op.options]
     # Shuffled within a size class, and small again at the end: state leaks from large to small.
     rng.shuffle(chosen)
     chosen.sort(key=lambda geometry: max(math.prod(geometry.shape).bit_length() // 4, 1))
@@ -47,13 +47,39 @@ def plan(
             if rules.allows_layout(layout):
                 for filling in _fillings(geometry, patterns, rng):
                     names, spots = zip(*filling, strict=True)
-                    yield Recipe(
-                        geometry.shape, axis, keepdims, names, rng.getrandbits(48), layout, spots
-                    )
+                    seed = rng.getrandbits(48)
+                    recipe = Recipe(geometry.shape, axis, keepdims, names, seed, layout, spots)
+                    yield recipe
+                    if options and rng.random() < _share_with_options(geometry, few_shapes):
+                        yield recipe._replace(options=_some_of(options, rng))
+
+
+def _is_worth_its_results(geometry: Geometry, rng: random.Random) -> bool:
+    """Where a row has many results, each costs as much as a row, so large shapes are sampled.
+
+    Every vector stays, for the carries between blocks.
+    """
+    calls = {Coverage.CORE: 2, Coverage.USUAL: 3, Coverage.ALL: 4}.get(geometry.coverage, 1)
+    plain_vector = len(geometry.shape) == 1 and geometry.plain_axis
+    if geometry.coverage is Coverage.SEAMS:
+        return False
+    return plain_vector or rng.random() * math.prod(geometry.shape) * calls < 100_000
+
+
+def _share_with_options(geometry: Geometry, few_shapes: bool) -> float:
+    if few_shapes:  # each set of options is another compilation
+        return 0.12
+    return 0.4 if math.prod(geometry.shape) < 50_000 else 0.15
+
+
+def _some_of(options: Sequence[str], rng: random.Random) -> tuple[str, ...]:
+    """Mostly one option, so that no other hides its fault."""
+    count = 1 if rng.random() < 0.55 else rng.randint(1, len(options))
+    return tuple(rng.sample(options, count))
 
 
 def _spellings(geometry: Geometry, rng: random.Random) -> list[Axis]:
-    """Ways to name the site's axes, in the order to try them."""
+    """Ways to name the geometry's axes, in the order to try them."""
     rank, axes = len(geometry.shape), geometry.axes
     ways: list[Axis] = [None] if len(axes) == rank else []
     if len(axes) == 1:
@@ -66,12 +92,15 @@ def _spellings(geometry: Geometry, rng: random.Random) -> list[Axis]:
 
 
 def _reshaped(geometry: Geometry, rules: Rules) -> Iterator[Geometry]:
-    """The site, then stand-ins for it that a stricter contract may allow."""
+    """The geometry, then stand-ins for it that a stricter contract may allow."""
     yield geometry
     rank = len(geometry.shape)
     extra = min((each - rank for each in rules.ranks or () if each >= rank), default=0)
     shape: Shape = (1,) * extra + geometry.shape
     yield geometry._replace(shape=shape, axes=tuple(i + extra for i in geometry.axes))
+    if not rules.op.form.passes_axis and geometry.axes:  # the same rows, along axis 0
+        outputs, length = matrix_shape(geometry.shape, geometry.axes)
+        yield geometry._replace(shape=(length, outputs) if outputs > 1 else (length,), axes=(0,))
     if len(geometry.axes) == rank or math.prod(shape) < 2000:
         coverage = geometry.coverage if len(geometry.axes) == rank else Coverage.ONCE
         yield geometry._replace(shape=shape, axes=tuple(range(len(shape))), coverage=coverage)
@@ -85,7 +114,8 @@ def _fit(
 ) -> tuple[Geometry, Axis, bool] | None:
     steady = few_shapes and geometry.plain_axis
     at_random = not steady and rng.random() < (0.2 if geometry.plain_axis else 0.5)
-    keepdims = rules.keepdims and (at_random if geometry.keepdims is None else geometry.keepdims)
+    wanted = at_random if geometry.keepdims is None else geometry.keepdims
+    keepdims = wanted and rules.keepdims and rules.op.form.passes_keepdims
     for each in _reshaped(geometry, rules):
         for axis in _spellings(each, rng):
             if rules.allows_axes(len(each.shape), axis, keepdims):
@@ -96,7 +126,7 @@ def _fit(
 def _fillings(
     geometry: Geometry, patterns: list[Pattern], rng: random.Random
 ) -> Iterator[list[tuple[str, int | None]]]:
-    """For each call at a site, its patterns and the spot where each plants."""
+    """For each call at a geometry, its patterns and the spot where each plants."""
     outputs, length = matrix_shape(geometry.shape, geometry.axes)
     if geometry.coverage is Coverage.LONE:
         yield [("lone", None)]

@@ -8,12 +8,12 @@ import numpy as np
 
 from ..arrays.axes import PATHS, Axis, Shape, from_rows, normalize_axes, path_of
 from ..arrays.dtypes import Array
-from ..arrays.layout import PLAIN
 from ..model.case import Case
 from ..model.rules import Rules
 from .accuracy import DEPTH_PATTERNS, ORDER_SENSITIVE
-from .catalogue import patterns_for
+from .arguments import make_case
 from .layouts import layout_named
+from .patterns import RowMaker, patterns_for
 from .recipe import Recipe, expand
 
 # A row's length, and the most rows to try it with.
@@ -27,9 +27,9 @@ _FEW_SIZES = [1, 2, 8, 33, 128, 512]
 def shape_on_path(rules: Rules, path: str, outputs: int, length: int) -> tuple[Shape, Axis] | None:
     """A shape and an axis for rows on this path, if the contract allows any."""
     options: list[tuple[Shape, Axis]] = {
-        "full": [((length,), None), ((length,), -1)],
+        "full": [((length,), None), ((length,), -1), ((length,), 0)],
         "last": [((outputs, length), -1)],
-        "other": [((length, outputs), -2)],
+        "other": [((length, outputs), -2), ((length, outputs), 0)],
     }[path]  # type: ignore[assignment]
     for (sides, axis), rank in product(options, rules.ranks or (1, 2)):
         shape = (1,) * (rank - len(sides)) + sides
@@ -97,13 +97,15 @@ def _batches(rules: Rules, path: str, length: int, sizes: list[int], seed: int) 
     name = ORDER_SENSITIVE if ORDER_SENSITIVE in patterns else next(iter(patterns))
 
     def rows_of(pattern: str, count: int) -> Array:
-        return expand(Recipe((count, length), 1, False, (pattern,), seed), rules).x
+        maker = RowMaker(rules, count, length, np.random.default_rng(seed))
+        with np.errstate(all="ignore"):
+            return patterns[pattern].fill(maker)
 
     def batch(rows: Array) -> Iterator[Case]:
         if found := shape_on_path(rules, path, len(rows), length):
             shape, axis = found
             x = from_rows(rows, shape, normalize_axes(axis, len(shape)))
-            yield Case(rules.op, np.ascontiguousarray(x), axis, layout=PLAIN)
+            yield make_case(rules, np.ascontiguousarray(x), axis)
 
     pool = rows_of(name, max(sizes))
     for turn, size in enumerate(sizes):

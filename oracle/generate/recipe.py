@@ -9,8 +9,8 @@ from ..arrays.dtypes import Array
 from ..arrays.layout import PLAIN, Layout
 from ..model.case import Case
 from ..model.rules import Rules
-from .catalogue import patterns_for
-from .patterns import RowMaker
+from .arguments import make_case
+from .patterns import RowMaker, patterns_for
 
 
 class Recipe(NamedTuple):
@@ -22,11 +22,12 @@ class Recipe(NamedTuple):
     patterns: tuple[str, ...]
     seed: int
     layout: Layout = PLAIN
-    spots: tuple[int | None, ...] = ()  # where each pattern plants; by default, by lot
+    spots: tuple[int | None, ...] = ()  # where each pattern plants; by default, at random
+    options: tuple[str, ...] = ()
 
 
 @np.errstate(all="ignore")
-def expand(recipe: Recipe, rules: Rules, *, gradient: bool = False) -> Case:
+def expand(recipe: Recipe, rules: Rules) -> Case:
     axes = normalize_axes(recipe.axis, len(recipe.shape))
     outputs, length = matrix_shape(recipe.shape, axes)
     rng = np.random.default_rng(recipe.seed)
@@ -43,8 +44,7 @@ def expand(recipe: Recipe, rules: Rules, *, gradient: bool = False) -> Case:
         for i in range(min(turn, outputs) if length else 0):
             rows[i::turn] = fill(i, len(range(i, outputs, turn)))
     x = from_rows(rows, recipe.shape, axes)
-    case = Case(rules.op, x, recipe.axis, recipe.keepdims, layout=recipe.layout)
-    if gradient:
-        weights = rng.uniform(0.25, 4, outputs) * rng.choice([-1, 1], outputs)
-        case.upstream = weights.astype(rules.dtype).reshape(case.output_shape)
-    return case
+    seed = recipe.seed + 1
+    return make_case(
+        rules, x, recipe.axis, recipe.keepdims, recipe.layout, options=recipe.options, seed=seed
+    )

@@ -14,6 +14,7 @@ from ..model.case import Case
 from ..model.contract import Contract, pairs
 from ..model.operation import OpLike
 from ..model.rules import Rules
+from .arguments import make_case
 
 Test = TypeVar("Test", bound=Callable[..., Any])
 
@@ -79,19 +80,24 @@ def _rows(rules: Rules) -> list[list[Any]]:
 def seeds_for(rules: Rules) -> Iterator[Case]:
     """The seeds of one op and dtype that the contract allows, smallest first."""
 
-    def case(x: Array, axis: Axis, layout: Layout = PLAIN) -> Case:
-        return Case(rules.op, x.astype(rules.dtype), axis, layout=layout)
+    def case(x: Array, axis: Axis, layout: Layout = PLAIN) -> Case | None:
+        """A vector gets whichever spelling of its one axis is allowed."""
+        for each in (axis, -1, 0) if x.ndim == 1 and axis is None else (axis,):
+            if rules.allows_axes(x.ndim, each, False):
+                return make_case(rules, x.astype(rules.dtype), each, layout=layout)
+        return None
 
-    whole = None if rules.allows_axes(1, None, False) else -1
-    cases = [case(np.array(row, rules.dtype), whole) for row in _rows(rules)]
+    cases = [case(np.array(row, rules.dtype), None) for row in _rows(rules)]
     cases += [case(np.ones(shape, rules.dtype), axis, at) for shape, axis, at in _REPORTED]
     cases += [
         case(np.array([2, 3]), ()),
         case(np.ones((70000, 2), rules.dtype), 0),  # more ties than a float16 can count
-        case(np.array([8, 10]), whole, Layout((-1,))),
+        case(np.array([8, 10]), None, Layout((-1,))),
         case(np.arange(1, 131).reshape(2, 65) % 128, -1, Layout((-65, 1))),
     ]
-    return iter(sorted(filter(rules.allows, cases), key=lambda each: each.x.size or 5))
+    own = () if rules.gradient else rules.op.seeds(rules)
+    allowed = [each for each in (*cases, *own) if each is not None and rules.allows(each)]
+    return iter(sorted(allowed, key=lambda each: each.x.size or 5))
 
 
 def seeds(

@@ -112,7 +112,7 @@ class Process:
             self.ready = True
 
     def submit(self, job: Callable[..., Any], *arguments: Any) -> None:
-        """Have the process call `job(post, *arguments)` and send back what it returns."""
+        """Have the process call `job(worker, *arguments)` and send back what it returns."""
         self.await_start()
         with contextlib.suppress(OSError):  # `receive` will say what became of it
             self.pipe.send((job, arguments))

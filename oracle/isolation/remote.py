@@ -39,7 +39,7 @@ class RemoteRunner:
     """With `wary`, a process in which the target raised is not used again."""
 
     def __init__(self, worker: Worker, check: Check, timeout: float, *, wary: bool = False) -> None:
-        self._post, self._check, self._timeout, self._wary = worker, check, timeout, wary
+        self._worker, self._check, self._timeout, self._wary = worker, check, timeout, wary
         self._process: Process | None = None
         self._forget = False
         self._slowest = 0.0
@@ -52,7 +52,7 @@ class RemoteRunner:
     def run(
         self, case: Case, rules: Rules, *, confirm: bool = False, poisoned: bool = True
     ) -> Outcome:
-        self._process = self._process or Process(self._post.loader, self._post.folder)
+        self._process = self._process or Process(self._worker.loader, self._worker.folder)
         options = {"confirm": confirm, "poisoned": poisoned}
         self._process.submit(_run, self._check, self._forget, case, rules, options)
         self._forget = False

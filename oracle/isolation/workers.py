@@ -67,21 +67,21 @@ class _Reporter(Observer):
 
     def __init__(self, worker: Worker, task: Task, timeout: float) -> None:
         super().__init__(worker.send)
-        self._post, self._task, self._timeout = worker, task, timeout
+        self._worker, self._task, self._timeout = worker, task, timeout
 
     def reached(self, position: int) -> Failure | None:
-        self._post.progress[1] = position
+        self._worker.progress[1] = position
         return self._task.fatal_at.get(position) if self._task.fatal_at and position else None
 
     def confirm_from_fresh_start(
         self, found: Diagnosis, first: Calls, before: Callable[[], Iterator[Calls]]
     ) -> Diagnosis:
         case, check = first.case, self._task.check
-        sound, cause = self._post.scratch.setdefault("vetted", set()), (check.label, found.cause)
+        sound, cause = self._worker.scratch.setdefault("vetted", set()), (check.label, found.cause)
         if found.failure.kind in FATAL or cause in sound:
             return found
-        target = self._post.target.ready_for(case.op, check.function)
-        runner = RemoteRunner(self._post, check, self._timeout, wary=True)
+        target = self._worker.target.ready_for(case.op, check.function)
+        runner = RemoteRunner(self._worker, check, self._timeout, wary=True)
         rules = target.contract.rules(case.op, case.x.dtype)
         vetted = in_a_new_process(found, first, before, rules, runner)
         if vetted is found and not found.stateful:
@@ -99,7 +99,7 @@ def _perform(worker: Worker, task: Task, options: Options, timeout: float) -> Re
     failure = (task.fatal_at or {}).get(0)
     if failure and not (result.findings or remote.lost_a_process):
         needs = ("luck: it came outside the planned cases, and did not recur",)
-        case = simplest(session.rules, task.check.gradient)[0]
+        case = simplest(session.rules)[0]
         result.findings.append(Finding.of(case, failure, needs=needs, function=task.check.function))
     return result
 

@@ -4,7 +4,7 @@ from .accepted import Want
 from .failures import FATAL, Failure, Kind
 from .gradients import Shares
 from .outputs import NotAnArray, as_output
-from .verdict import Verdict, expected_form, judge, judge_raise
+from .verdict import Verdict, accepted_for, expected_form, judge, judge_raise
 
 __all__ = [
     "FATAL",
@@ -14,6 +14,7 @@ __all__ = [
     "Shares",
     "Verdict",
     "Want",
+    "accepted_for",
     "as_output",
     "expected_form",
     "judge",

@@ -1,7 +1,7 @@
 """The set of values that an output may take, and the test of an output against it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 from ..arrays.dtypes import FLOAT32, FLOAT64, Array, DType, format_of, is_float
 from ..arrays.formatting import number
 from ..model.rules import Rules
-from ..reference import Between, Exact, round_float, to_result
+from ..reference import Between, Exact, exactly, round_float, to_result
 
 INFLATION = 1 + 2.0**-8
 """Mixed precisions round twice in one step, which costs a little more than one unit."""
@@ -60,7 +60,11 @@ class Accepted:
     minus_inf: Array | None = None
     undecided: Array | None = None  # the set says next to nothing
     anything: Array | None = None  # the contract leaves the value open
-    rows: Array | None = None  # the terms that define `y`, where they are not the input's
+    rows: Array | None = None  # the terms, for a simulation of usual orders
+    among: Array | None = None  # for an index: a matrix of which ones are right
+    anchored: Array | None = None  # the set lies around `value`, whatever `y` is
+    drift: Array | None = None  # how far usual orders err, where none explains the result
+    gain: Array | None = None  # of a mean: how much a mask raises the weight of each term
     capped: bool | None = None  # rounding an end of the interval yields no infinity
     faithful: bool | None = None  # the ends are rounded outwards, and not to the nearest
     mass: Array | None = None  # of a sum: the result if no term were negative
@@ -68,14 +72,48 @@ class Accepted:
 
     def tally(self) -> tuple[int, int]:
         """How many outputs are allowed any error, and how many of those are undecided."""
-        undecided = _union(self.undecided, self.anything)
-        loose = _union(
+        undecided = union(self.undecided, self.anything)
+        loose = union(
             undecided, self.radius, self.relative, self.nan, self.plus_inf, self.minus_inf
         )
         return _count(loose), _count(undecided)
 
+    def flattened(self, shape: tuple[int, ...]) -> "Accepted":
+        """Sets that were worked out in a matrix, or broadcast over one, as a vector."""
+        for name in _PER_OUTPUT:
+            if (each := getattr(self, name)) is not None:
+                setattr(self, name, np.broadcast_to(each, shape).ravel())
+        return self
 
-def _union(*masks: Array | None) -> Array | None:
+    @classmethod
+    def joined(cls, parts: Sequence[tuple[Array, "Accepted"]], size: int) -> "Accepted":
+        """The sets of `size` outputs, from parts that each come with their flat positions."""
+        fields = {}
+        for name in _PER_OUTPUT:
+            given = [(at, each) for at, a in parts if (each := getattr(a, name)) is not None]
+            if given:
+                fields[name] = np.zeros(size, np.result_type(*(each for _, each in given)))
+                for at, each in given:
+                    fields[name][at] = each
+        return cls(**fields, capped=parts[0][1].capped, faithful=parts[0][1].faithful)
+
+
+_PER_OUTPUT = ["value", "residual", "doubt", "radius", "relative", "sign", "nan", "plus_inf"]
+_PER_OUTPUT += ["minus_inf", "undecided", "anything", "anchored", "drift"]
+
+
+def for_a_float_result(a: Accepted, rules: Rules) -> Accepted:
+    """Add what the rules say about rounding the ends of the intervals."""
+    # If the result type has the accumulator's range, only an overflow there gives an infinity.
+    a.capped = format_of(rules.result).largest >= rules.working.largest
+    if rules.faithful:
+        a.faithful = True
+        # A truncated overflow stops at the largest number, and what follows may be anything.
+        a.anything = union(a.anything, a.plus_inf, a.minus_inf, a.nan)
+    return a
+
+
+def union(*masks: Array | None) -> Array | None:
     union = None
     for mask in masks:
         if mask is not None:
@@ -103,7 +141,8 @@ class Want:
     def __str__(self) -> str:
         low, high = number(self.low), number(self.high)
         band = low if self.low == self.high or low == high else f"{low} to {high}"
-        return " or ".join([band, *map(str, self.also)])
+        more = [f"one of {len(self.also) - 5:,} more"] if len(self.also) > 5 else []
+        return " or ".join([band, *map(str, self.also[:5]), *more])
 
 
 def first_misfit(
@@ -113,6 +152,8 @@ def first_misfit(
 
     Without `confirm`, an output that is far outside is returned on the estimate's word.
     """
+    if accepted.among is not None:
+        return _first_wrong_index(got, accepted.among, accepted.anything)
     inside = _within(got, accepted, -1)
     if np.count_nonzero(inside) == len(got):
         return None
@@ -125,7 +166,9 @@ def first_misfit(
                 estimate += accepted.residual[i].item()
             return i, want_of(Between(estimate, estimate), accepted, i, got.dtype)
     for i in map(int, np.flatnonzero(~inside)):
-        want = want_of(truth(i), accepted, i, got.dtype)
+        anchored = accepted.anchored is not None and accepted.anchored[i]
+        y = exactly(accepted.value[i].item()) if anchored else truth(i)
+        want = want_of(y, accepted, i, got.dtype)
         if got[i] not in want:
             return i, want
     return None
@@ -135,6 +178,15 @@ def contains(got: Array, accepted: Accepted, *, surely: bool) -> Array:
     """Which outputs are surely in their sets, or else possibly so, on the estimate's word."""
     inside = _within(got, accepted, -1 if surely else +1)
     return inside if inside.all() else _with_specials(inside, got, accepted)
+
+
+def _first_wrong_index(got: Array, among: Array, anything: Array | None) -> tuple[int, Want] | None:
+    within = (got >= 0) & (got < among.shape[1])
+    right = within & among[np.arange(len(got)), np.where(within, got, 0).astype(np.intp)]
+    for i in map(int, np.flatnonzero(~right if anything is None else ~(right | anything))[:1]):
+        first, *others = np.flatnonzero(among[i]).tolist()
+        return i, Want(first, first, tuple(others))
+    return None
 
 
 def interval(a: Accepted, result: DType, benefit: int) -> tuple[Array, Array]:
@@ -196,7 +248,7 @@ def _with_specials(inside: Array, got: Array, a: Accepted) -> Array:
         inside = inside | a.anything
     if is_float(got.dtype):
         got = got.astype(np.float64, copy=False)
-        inside = inside | (np.isnan(got) & _union(np.isnan(a.value), a.nan))
+        inside = inside | (np.isnan(got) & union(np.isnan(a.value), a.nan))
         for allowed, infinity in ((a.plus_inf, math.inf), (a.minus_inf, -math.inf)):
             if allowed is not None:
                 inside |= allowed & (got == infinity)

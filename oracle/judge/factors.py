@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays.dtypes import Array, bits_of
+from .grids import lowest_bits
 from .tiles import Measures, count, fold, scan, total
 
 _LEVELS = 5  # of the tree in one tile; its top is cheaper to do for all tiles at once
@@ -38,6 +39,30 @@ def factors(rows: Array, precision: int) -> Factors:
         )
         exponent, correction = exponent + shift, correction + error
     return Factors(*f[:-3], exponent, correction, fraction[:, 0])
+
+
+def prefix_factors(x: Array, precision: int) -> Factors:
+    """The same of every prefix of float64 rows, as vectors."""
+    logs = np.log2(abs(x))
+    ordinary = np.isfinite(logs)
+    special = np.ones(x.shape)
+    if not ordinary.all():
+        special = np.where(ordinary, 1, abs(x)).cumprod(1)
+        x, logs = np.where(ordinary, x, np.copysign(1, x)), np.where(ordinary, logs, 0)
+    up, down = np.maximum(logs, 0).cumsum(1), np.minimum(logs, 0).cumsum(1)
+    odd_parts = abs(x) / lowest_bits(x)
+    active, rising, rough = (
+        np.cumsum(each, 1, np.float64) for each in (logs != 0, logs > 0, odd_parts > 1)
+    )
+    # Each term is scaled by a power of two that keeps the running product near 1.
+    exponent = np.rint(up + down)
+    scaled = np.ldexp(x, -np.diff(exponent, axis=1, prepend=0).astype(np.int32))
+    fraction, correction = scaled.cumprod(1), np.zeros(x.shape)
+    if precision == 53:
+        errors = _relative_error(fraction[:, :-1], scaled[:, 1:], fraction[:, 1:])
+        correction[:, 1:] = errors.cumsum(1)
+    measures = special, odd_parts.cumprod(1), active, rising, rough, up, down
+    return Factors(*(each.ravel() for each in (*measures, exponent, correction, fraction)))
 
 
 def _without_ones(rows: Array) -> Array:

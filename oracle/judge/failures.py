@@ -51,11 +51,18 @@ class Failure:
 class WrongValue(Failure):
     kind = Kind.VALUE
     index: int | None = None  # the flat position; None where only a total is wrong
+    drift: float = 0  # how far usual orders err, if only their bound refuses the value
 
     @property
     def overflowed(self) -> bool:
         """Whether an infinity came out in place of a finite number."""
         return math.isinf(self.got) and math.isfinite(getattr(self.want, "low", math.nan))
+
+
+class ReturnedOther(Failure):
+    """The call wrote the right result to `out`, and returned another."""
+
+    kind = Kind.VALUE
 
 
 class WrongShape(Failure):

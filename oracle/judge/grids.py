@@ -45,3 +45,13 @@ def split(tile: Array, grid: Array) -> Measures:
     high = total(part)
     np.subtract(tile, part, out=part)
     return count(part != 0), high, total(part)
+
+
+def lowest_bits(x: Array) -> Array:
+    """The largest power of two that divides each float64; infinity for zero and for specials."""
+    bits = x.view(np.uint64)
+    without = (bits & (bits - np.uint64(1))).view(np.float64)
+    is_power = bits << np.uint64(12) == 0
+    lowest: Array = np.where(is_power, abs(x), abs(x - without))
+    lowest[(x == 0) | ~np.isfinite(x)] = np.inf
+    return lowest

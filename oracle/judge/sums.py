@@ -1,8 +1,6 @@
-"""ADD and MEAN on floats."""
+"""The bound on a floating-point sum, of whole rows or of each of their prefixes."""
 
-import math
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,29 +8,20 @@ import numpy as np
 from ..arrays.dtypes import FLOAT64, Array
 from ..model.rules import Rules
 from .accepted import INFLATION, OWN_UNIT, Accepted, lost_below, vague, within_depth
-from .grids import grid_for, off_grid, split
+from .grids import grid_for, lowest_bits, off_grid, split
 from .tiles import Measures, count, scan, total
 
 _HEADROOM = 2.0**64
 
 
-class _Sum(NamedTuple):
+class Measured(NamedTuple):
     m: Array  # how many terms are not zero
     mass: Array  # the sum of their magnitudes
     rounds: Array  # whether any order may round
     estimate: Accepted  # of the true sum, as yet with no bound
 
 
-def add(rows: Array, rules: Rules, depth: int) -> Accepted:
-    return _accepted(_bound_sum, rows, rules)
-
-
-def mean(rows: Array, rules: Rules, depth: int) -> Accepted:
-    n = rows.shape[1]
-    return _accepted(_bound_sum if n == 1 else partial(_bound_mean, n, depth), rows, rules)
-
-
-def _bound_sum(s: _Sum, rules: Rules) -> Accepted:
+def bound_of_sum(s: Measured, rules: Rules) -> Accepted:
     a = s.estimate
     if a.doubt is not None:
         u = rules.working.unit * INFLATION
@@ -45,40 +34,11 @@ def _bound_sum(s: _Sum, rules: Rules) -> Accepted:
     return a
 
 
-def _bound_mean(n: int, depth: int, s: _Sum, rules: Rules) -> Accepted:
-    u, live = rules.working.unit * INFLATION, s.m > 0
-    a = Accepted(s.estimate.value / n)
-    size, mass = abs(a.value), s.mass / n
-    a.doubt = OWN_UNIT * size + 2 * FLOAT64.smallest * live
-    if s.estimate.doubt is not None:
-        a.doubt += s.estimate.doubt / n
-    if s.estimate.residual is not None:
-        a.residual = s.estimate.residual / n
-        a.doubt += OWN_UNIT * abs(a.residual)
-    roundings = np.minimum(s.m + _roundings_on_zeros(n, rules), n)
-    a.radius = (within_depth(roundings, rules) + (2 * depth + rules.narrowing)) * u * mass
-    a.radius += (roundings + depth) * live * lost_below(rules)
-    a.mass, a.size = mass, np.maximum(size, mass / s.m)
-    a.undecided = vague(a.radius, a.size, rules)
-    return a
-
-
-def _roundings_on_zeros(n: int, rules: Rules) -> float:
-    """What the zeros of a row cost a running mean, which rounds on them too.
-
-    Their errors add up as a random walk until a step is only a few units in the last place, and
-    from there in one direction. Truncation goes in one direction from the start.
-    """
-    if rules.working.truncates:
-        return n
-    return 8 * math.sqrt(n) + n * n * rules.working.unit
-
-
 def _sizes(tile: Array) -> Measures:
     return count(tile != 0), total(tile), total(abs(tile))
 
 
-def _sum(rows: Array, m: Array, value: Array, mass: Array, rules: Rules) -> _Sum:
+def _sum(rows: Array, m: Array, value: Array, mass: Array, rules: Rules) -> Measured:
     grid = grid_for(0.5 * mass + 0.5 * abs(value), m, rules)
     if rules.working.precision == 53:
         # A plain float64 sum errs as much as such an accumulator may, so add in two parts.
@@ -89,12 +49,14 @@ def _sum(rows: Array, m: Array, value: Array, mass: Array, rules: Rules) -> _Sum
     if not rules.floating:
         rounds |= mass >= 2.0**53  # reading such integers may have rounded them already
     if not np.count_nonzero(rounds):
-        return _Sum(m, mass, rounds, Accepted(value))
+        return Measured(m, mass, rounds, Accepted(value))
     a.doubt = (m - 1) * rounds * OWN_UNIT * summed
-    return _Sum(m, mass, rounds, a)
+    return Measured(m, mass, rounds, a)
 
 
-def _accepted(bound: Callable[[_Sum, Rules], Accepted], rows: Array, rules: Rules) -> Accepted:
+def accept_sums(
+    bound: Callable[[Measured, Rules], Accepted], rows: Array, rules: Rules
+) -> Accepted:
     m, value, mass = scan(_sizes, rows)
     limit = rules.working.largest / (2 + 4 * rows.shape[1] * rules.working.unit)
     if np.maximum.reduce(mass) < limit:
@@ -138,3 +100,34 @@ def _reach(rows: Array, rounds: Array, rules: Rules) -> Array:
     u = rules.working.unit * INFLATION + OWN_UNIT
     reach: Array = abs(sums) * (1 + (counts - 1 + rules.narrowing) * rounds * u)
     return reach
+
+
+def accept_prefix_sums(x: Array, rules: Rules) -> Accepted:
+    """The sets of every prefix of float64 rows."""
+    finite = np.isfinite(x)
+    specials = None if finite.all() else np.where(finite, 0, x).cumsum(1)
+    x = x if specials is None else np.where(finite, x, 0)
+    m, value, mass = np.cumsum(x != 0, 1, np.float64), x.cumsum(1), abs(x).cumsum(1)
+    grid = grid_for(0.5 * mass + 0.5 * abs(value), m, rules)
+    rounds = np.minimum.accumulate(lowest_bits(x), 1) < grid
+    if not rules.floating:
+        rounds |= mass >= 2.0**53  # reading such integers may have rounded them already
+    estimate = Accepted(value, doubt=m * rounds * OWN_UNIT * mass)
+    if rules.working.precision == 53:
+        # Each step's error is recovered exactly (Knuth's two-sum), and those are summed apart.
+        errors, step = np.zeros_like(x), np.diff(value, axis=1)
+        errors[:, 1:] = (value[:, :-1] - (value[:, 1:] - step)) + (x[:, 1:] - step)
+        estimate.residual = errors.cumsum(1)
+        estimate.doubt = m * rounds * OWN_UNIT * abs(errors).cumsum(1)
+    a = bound_of_sum(Measured(m, mass, rounds, estimate), rules)
+    # Where some order may overflow, a later prefix may be anything.
+    a.anything = mass >= rules.working.largest / (2 + 4 * m * rules.working.unit)
+    if specials is not None:
+        ordinary = specials == 0
+        a.value = np.where(ordinary, a.value, specials)
+        a.radius, a.doubt, a.residual = (
+            None if each is None else np.where(ordinary, each, 0)
+            for each in (a.radius, a.doubt, a.residual)
+        )
+        a.undecided = None if a.undecided is None else a.undecided & ordinary
+    return a.flattened(x.shape)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays.dtypes import Array, bits_of
+from ..arrays.dtypes import Array, bits_of, is_float
 
 TILE = 1 << 15
 """Elements in a piece. A count within one piece fits 16 bits."""
@@ -87,3 +87,13 @@ def fold(ufunc: np.ufunc, rows: Array, start: Any, dtype: Any) -> Array:
     if rows.dtype == dtype and rows.shape[inner] >= 256:
         return measure(rows)[0]  # nothing to convert, and long enough runs for NumPy
     return scan(measure, rows, merge=merge, dtype=dtype)[0]
+
+
+def extreme(ufunc: np.ufunc, rows: Array, start: Any) -> Array:
+    """The minimum or maximum of each row."""
+    slow = rows.itemsize == 2 and is_float(rows.dtype)
+    return fold(ufunc, rows, start, np.float64 if slow else rows.dtype)
+
+
+def as_float64(rows: Array) -> Array:
+    return _convert(rows, np.float64, "C")

@@ -1,30 +1,25 @@
 """The judgement of one call: shape, then dtype, then each value."""
 
-from collections.abc import Callable, Iterator
-from functools import cache, partial
+import dataclasses
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays.axes import Shape, from_rows, to_rows
+from ..arrays.axes import Shape
 from ..arrays.dtypes import Array, DType
 from ..errors import summary
 from ..model.case import Case
-from ..model.operation import TRAITS
+from ..model.operation import Op
+from ..model.rows import Rows
 from ..model.rules import Rules
-from ..reference import Between, enclose, enclose_gradient
+from ..reference import Between
 from .accepted import Accepted, first_misfit
 from .failures import DidNotRaise, Failure, Raised, WrongDType, WrongShape, WrongValue
-from .gradients import accepted_gradient, unfair
 from .outputs import NotAnArray, as_output
-from .rules import accepted_for
 
 _OUTPUTS_AT_ONCE = 1 << 14
-_TERMS_AT_ONCE = 1 << 16
-
-
-Narrow = Callable[[Accepted, Array, int], Accepted]
-"""From some outputs' proven sets, their values and the first one's position, to tighter sets."""
+_LONG_ROW = 1 << 16
 
 
 class Verdict(NamedTuple):
@@ -38,36 +33,44 @@ class Verdict(NamedTuple):
 
 def expected_form(case: Case, rules: Rules) -> tuple[DType, Shape]:
     """The dtype and the shape of a right result."""
-    if case.upstream is None:
-        return rules.result, case.output_shape
-    return rules.dtype, case.x.shape
+    op = rules.operation(case)
+    written = case.destination if case.arguments else None
+    return op.result(rules) if written is None else written.dtype, op.form.output_shape(case)
 
 
-def _has_no_value(case: Case) -> bool:
-    """Whether each output is a minimum, maximum or mean of nothing."""
-    return not case.x.size and not case.length and not TRAITS[case.op].defined_when_empty
+def accepted_for(terms: Array, rules: Rules, axes: int) -> Accepted:
+    """The accepted sets of a matrix of terms that were flattened from so many axes."""
+    shape = (1,) * (axes - 1) + terms.shape[1:] if axes else ()
+    return rules.contracted.accept(Rows(terms, shape), rules)
 
 
 @np.errstate(all="ignore")
 def judge_raise(case: Case, raised: Raised, rules: Rules) -> Verdict:
     """The verdict on a call that raised."""
-    lenient = rules.empty != "identity" and TRAITS[case.op].family == "order"
-    if not case.in_range or (_has_no_value(case) and (lenient or rules.empty == "unspecified")):
+    op = rules.operation(case)
+    if not case.in_range or op.may_raise(case, rules):
         return Verdict()
-    if _may_overflow(case, rules) is not None:
-        return Verdict(undecided=case.outputs)
+    # To turn down one type for `dtype` or `out` is no different from turning it down for `x`.
+    if raised.may_be_meant and expected_form(case, rules)[0] != rules.result:
+        return Verdict() if case.upstream is None else Verdict(failure=raised)
+    if (left_open := _may_overflow(case, rules)) is not None:
+        return Verdict(undecided=left_open.size)
     return Verdict(failure=raised)
 
 
 @np.errstate(all="ignore")
 def judge(
-    case: Case, returned: Any, rules: Rules, confirm: bool = True, narrow: Narrow | None = None
+    case: Case, returned: Any, rules: Rules, confirm: bool = True, *, usual: bool = False
 ) -> Verdict:
-    """The verdict on what a call returned. With `confirm`, the loops vouch for a wrong value."""
+    """The verdict on what a call returned.
+
+    With `confirm`, the loops vouch for a wrong value. With `usual`, only what usual orders of
+    evaluation come near is right.
+    """
+    op = rules.operation(case)
     if not case.in_range:
         return Verdict(failure=DidNotRaise("a result", "an error: the axis is out of range"))
-    must_raise = rules.empty == "raise" and TRAITS[case.op].family == "order"
-    if must_raise and _has_no_value(case) and case.outputs:
+    if op.must_raise(case, rules):
         return Verdict(failure=DidNotRaise("a result", "an error: there is nothing to reduce"))
     dtype, shape = expected_form(case, rules)
     try:
@@ -89,17 +92,60 @@ def judge(
         return Verdict()
     if got.dtype.kind == "b":
         got = got.view(np.uint8) != 0  # any nonzero byte is true, but would not compare equal
-    if case.upstream is None:
-        return _judge_values(case, got, rules, confirm, narrow)
-    return _judge_gradient(case, got, rules, confirm)
+    rows, results = Rows.of(case), op.form.to_rows(got, case)
+    rows.results = results if usual else None
+    verdict = judge_rows(op, rows, results, rules.for_case(case), confirm)
+    failure = verdict.failure
+    if isinstance(failure, WrongValue) and failure.index is not None:
+        position = op.form.position(case, *divmod(failure.index, results.shape[1]))
+        return Verdict(failure=dataclasses.replace(failure, index=position))
+    return verdict
+
+
+def judge_rows(op: Op, rows: Rows, results: Array, rules: Rules, confirm: bool) -> Verdict:
+    """The verdict on a matrix of results. A wrong value's index is its position in that matrix."""
+    width = results.shape[1]
+    height = max(_OUTPUTS_AT_ONCE // width, 1)
+    loose = undecided = 0
+    for top in range(0, len(results), height):
+        band, got = rows.band(top, top + height), results[top : top + height]
+        accepted = op.accept(band, rules)
+        if misfit := first_misfit(got.ravel(), accepted, _Truth(op, band, rules, width), confirm):
+            i, want = misfit
+            drift = 0.0 if accepted.drift is None else float(accepted.drift[i])
+            return Verdict(failure=WrongValue(got.flat[i], want, top * width + i, drift))
+        if mismatch := op.cross_check(band, got, accepted, rules):
+            return Verdict(failure=WrongValue(mismatch[0], mismatch[1].from_row(top)))
+        counts = accepted.tally()
+        loose, undecided = loose + counts[0], undecided + counts[1]
+    return Verdict(results.size - loose, loose - undecided, undecided)
+
+
+class _Truth:
+    """Asks the loops about one result. They are asked in order, so the last row's loop is kept."""
+
+    def __init__(self, op: Op, rows: Rows, rules: Rules, width: int) -> None:
+        self._op, self._rows, self._rules, self._width = op, rows, rules, width
+        self._last: tuple[int, Callable[[int], Between]] | None = None
+
+    def __call__(self, position: int) -> Between:
+        row, column = divmod(position, self._width)
+        if self._last is None or self._last[0] != row:
+            # The accepted set of a long row is far wider than a float's own rounding.
+            bits = 128 if self._rows.x.shape[1] < _LONG_ROW else 53
+            self._last = row, self._op.exact(self._rows.row(row), self._rules, bits)
+        return self._last[1](column)
 
 
 def _may_overflow(case: Case, rules: Rules) -> Array | None:
-    """Which integer outputs the contract leaves open because they may overflow, if any."""
-    if rules.overflow != "unspecified" or rules.result.kind not in "iu" or not case.x.size:
+    """Which integer results the contract leaves open because they may overflow, if any."""
+    op = rules.operation(case)
+    if rules.overflow != "unspecified" or op.result(rules).kind not in "iu" or not case.x.size:
         return None
-    left_open = accepted_for(case.rows(), rules, len(case.axes)).anything
-    return left_open if left_open is not None and left_open.any() else None
+    left_open = op.accept(Rows.of(case), rules).anything if "overflow" in op.fields else None
+    if left_open is None or not left_open.any():
+        return None
+    return op.form.from_rows(left_open.reshape(case.outputs, -1), case)
 
 
 def _narrowed(case: Case, got: Array, rules: Rules) -> Array | None:
@@ -108,70 +154,6 @@ def _narrowed(case: Case, got: Array, rules: Rules) -> Array | None:
     if left_open is None or got.dtype.kind not in "iufO":
         return None
     try:
-        return np.array(np.where(left_open, 0, got.ravel()).tolist(), rules.result)
+        return np.array(np.where(left_open, 0, got).tolist(), expected_form(case, rules)[0])
     except (OverflowError, TypeError, ValueError):
         return None
-
-
-class _Row:
-    """A row's terms as Python numbers, made a block at a time so that memory stays bounded."""
-
-    def __init__(self, rules: Array) -> None:
-        self._terms = rules
-
-    def __len__(self) -> int:
-        return len(self._terms)
-
-    def __iter__(self) -> Iterator[Any]:
-        for start in range(0, len(self._terms), _TERMS_AT_ONCE):
-            yield from self._terms[start : start + _TERMS_AT_ONCE].tolist()
-
-
-def _true_value(rows: Array, rules: Rules, i: int) -> Between:
-    # The accepted set of a long row is far wider than a float's own rounding.
-    bits = 128 if rows.shape[1] < _TERMS_AT_ONCE else 53
-    return enclose(rules.op, _Row(rows[i]), rules.dtype, rules.result, bits)
-
-
-def _judge_values(
-    case: Case, got: Array, rules: Rules, confirm: bool, narrow: Narrow | None
-) -> Verdict:
-    got, all_rows, rules = got.ravel(), case.rows(), rules.for_case(case)
-    loose = undecided = 0
-    for top in range(0, len(got), _OUTPUTS_AT_ONCE):
-        rows, part = all_rows[top : top + _OUTPUTS_AT_ONCE], got[top : top + _OUTPUTS_AT_ONCE]
-        accepted = accepted_for(rows, rules, len(case.axes))
-        if narrow is not None:
-            accepted = narrow(accepted, part, top)
-        truth = partial(_true_value, rows if accepted.rows is None else accepted.rows, rules)
-        if misfit := first_misfit(part, accepted, truth, confirm):
-            i, want = misfit
-            return Verdict(failure=WrongValue(part[i], want, top + i))
-        counts = accepted.tally()
-        loose, undecided = loose + counts[0], undecided + counts[1]
-    return Verdict(len(got) - loose, loose - undecided, undecided)
-
-
-def _judge_gradient(case: Case, got: Array, rules: Rules, confirm: bool) -> Verdict:
-    assert case.upstream is not None
-    rows, upstream, got = case.rows(), case.upstream.ravel(), to_rows(got, case.axes)
-    accepted: Accepted = accepted_gradient(rows, upstream, rules, len(case.axes))
-
-    @cache
-    def bounds_in(row: int) -> Any:
-        return enclose_gradient(rules.op, rows[row].tolist(), float(upstream[row]))
-
-    def truth(i: int) -> Any:
-        return bounds_in(i // case.length)(i % case.length)
-
-    def position(i: int) -> int:
-        order = from_rows(np.arange(got.size), case.x.shape, case.axes)
-        return int(np.argmax(order.ravel() == i))
-
-    if misfit := first_misfit(got.ravel(), accepted, truth, confirm):
-        i, want = misfit
-        return Verdict(failure=WrongValue(got.flat[i], want, position(i)))
-    if shares := unfair(got, upstream, accepted, rules, len(case.axes)):
-        return Verdict(failure=WrongValue(*shares))
-    loose, undecided = accepted.tally()
-    return Verdict(got.size - loose, loose - undecided, undecided)

@@ -20,9 +20,9 @@ from ..arrays.dtypes import (
     name_of,
 )
 from ..errors import UsageError, unknown
-from .operation import TRAITS, Op, OpLike, refuse_result
+from .operation import Op, OpLike, every_op, refuse_result
 from .rules import Depths, Rules
-from .scopes import EVERYWHERE, Scope, has_effect, refuse_idle, scopes_of
+from .scopes import EVERYWHERE, Scope, refuse_idle, scopes_of
 
 T = TypeVar("T")
 Scoped: TypeAlias = T | Mapping[Any, T]
@@ -35,6 +35,7 @@ CHOICES: dict[str, tuple[Any, ...]] = {
     "logs": ("absolute", "relative"),
     "reproducible": (False, "runs", "batches"),
     "nan": ("propagate", "ignore", "unspecified"),
+    "ties": ("first", "last", "any"),
     "overflow": ("wrap", "unspecified"),
     "subnormals": ("keep", "flush"),
     "empty": ("either", "raise", "identity", "unspecified"),
@@ -57,12 +58,13 @@ class Setting(NamedTuple):
     def option(self) -> str:
         """As the command line takes it."""
         name = ".".join([*filter(None, self.scope), self.key])
-        if isinstance(self.value, list):
+        if isinstance(self.value, list | tuple):
             return f"--contract {name}={','.join(map(str, self.value))}"
         return f"--contract {name}={str(self.value).lower()}"
 
     def __str__(self) -> str:
-        value = self.value if self.scope == EVERYWHERE else {_as_key(self.scope): self.value}
+        value = list(self.value) if isinstance(self.value, tuple) else self.value
+        value = value if self.scope == EVERYWHERE else {_as_key(self.scope): value}
         return f"Contract({self.key}={value!r}), or {self.option}"
 
 
@@ -84,9 +86,11 @@ class Contract:
     logs: Scoped[str] = "absolute"
     reproducible: Scoped[str | Literal[False]] = False
     nan: Scoped[str] = "propagate"
+    ties: Scoped[str] = "first"
     overflow: Scoped[str] = "wrap"
     subnormals: Scoped[str] = "keep"
     empty: Scoped[str] = "either"
+    options: Scoped[Collection[str] | None] = None
     axes: Scoped[str] = "any"
     keepdims: Scoped[bool] = True
     ranks: Scoped[Collection[int] | None] = None
@@ -126,14 +130,20 @@ class Contract:
         if settings["result_dtype"] in DTYPES:
             refuse_result(op, dtype, as_dtype(settings["result_dtype"]))
         depths = Depths(*(self.setting("depth", op, name_of(dtype), path) for path in PATHS))
-        promised = any(depths) and has_effect("depth", depths, op, name_of(dtype))
+        promised = any(depths) and op.heeds("depth", depths, name_of(dtype))
         settings["depth"] = depths if promised else None
-        if settings["ranks"] == (0,) and settings["axes"] in ("single", "last"):
+        offered = op.params if settings["options"] is None else settings["options"]
+        settings["options"] = tuple(name for name in (*op.params, *op.options) if name in offered)
+        if not op.heeds("nan", settings["nan"], name_of(dtype)):
+            settings["nan"] = _DEFAULTS["nan"]
+        rules = Rules(op, dtype, **settings)
+        forms = product(rules.ranks or [1], (None, -1, 0))
+        if not any(rules.allows_axes(n, axis, False) for n, axis in forms if n or axis is None):
             raise UsageError(
-                f"the contract allows no case of {op}: axes={settings['axes']} needs an axis, "
-                "and an array of rank 0 has none"
+                f"the contract allows no case of {op}: "
+                f"axes={rules.axes} leaves no call for ranks={list(rules.ranks or ())}"
             )
-        return Rules(op, dtype, **settings)
+        return rules
 
     def replace(self, **changes: Any) -> "Contract":
         """A contract with some fields replaced."""
@@ -141,22 +151,22 @@ class Contract:
 
     def amended(self, settings: Iterable[Setting]) -> "Contract":
         """A contract in which each setting holds throughout its scope, and nothing else changes."""
-        contract = self
+        tables, changes = dict(self._table), {}
         for key, value, scope in settings:
             if scope == EVERYWHERE:
-                contract = contract.replace(**{key: value})
+                tables[key], changes[key] = {scope: value}, value
                 continue
-            before = contract._table[key]
+            before = tables[key]
             table = {other: old for other, old in before.items() if not scope.covers(*other)}
             table[scope] = value
             # A key for an op outranks one for a dtype, so some places need a key of their own.
             paths = [scope.path] if scope.path or key != "depth" else PATHS
             for (op, dtype), path in product(scope.pairs(), paths):
                 place = Scope(op, dtype, path)
-                if _look_up(table, place, None) != value and has_effect(key, value, op, dtype):
+                if _look_up(table, place, None) != value and op.heeds(key, value, dtype):
                     table[place] = value
-            contract = contract.replace(**{key: {_as_key(s): v for s, v in table.items()}})
-        return contract
+            tables[key] = changes[key] = table
+        return self.replace(**changes) if changes else self
 
     def overlaid(self, other: Any) -> "Contract":
         """Another `Contract` in place of this one, or this one amended by a mapping of fields."""
@@ -172,7 +182,12 @@ class Contract:
             key: getattr(self, key) for key, old in _DEFAULTS.items() if getattr(self, key) != old
         }
         if self.ops is not None:
-            fields["ops"] = [TRAITS[Op(op)].usual for op in self.ops]
+            fields["ops"] = [Op(op).names[0] for op in self.ops]
+        for key, value in fields.items():
+            if isinstance(value, Mapping):
+                fields[key] = {
+                    _as_key(k) if isinstance(k, Scope) else k: v for k, v in value.items()
+                }
         return fields
 
     def __repr__(self) -> str:
@@ -228,15 +243,15 @@ def parse_settings(texts: Iterable[str]) -> list[Setting]:
         value: Any = {"true": True, "false": False, "none": None}.get(text.lower(), text)
         if key == "depth" and text.isdecimal():
             value = int(text)
-        if key in ("ops", "dtypes", "ranks"):
-            items = [item.strip() for item in text.split(",")]
+        if key in ("ops", "dtypes", "ranks", "options"):
+            items = [item.strip() for item in text.split(",") if item.strip()]
             value = [int(item) if item.isdecimal() else item for item in items]
         settings += settings_in({key: {tuple(scope): value}})
     return settings
 
 
 def refuse_idle_settings(
-    contract: Contract, amendments: Iterable[Setting], covered: list[tuple[Op, str]], name: str
+    contract: Contract, amendments: Collection[Setting], covered: list[tuple[Op, str]], name: str
 ) -> None:
     """Raise if a setting would do nothing for a target that has the ops and dtypes `covered`."""
     if not covered:
@@ -248,10 +263,22 @@ def refuse_idle_settings(
             )
     # A library's contract may be used for a few of its ops, so leeway that is idle does no harm.
     # But a pass would seem to vouch for a promise that nothing had tested.
-    for key in ("nan", "depth", "logs"):
+    for key in ("nan", "depth", "logs", "ties"):
         for scope, value in contract._table[key].items():
             if scope.op is None and value not in (_DEFAULTS[key], "unspecified"):
                 refuse_idle(key, value, covered, name)
+    for key, value, scope in amendments:
+        for option in value or () if key == "options" else ():
+            refuse_idle(key, (option,), [pair for pair in covered if scope.covers(*pair)], name)
+
+
+def with_keywords(
+    contract: Contract, op: Op, keywords: Mapping[str, Any]
+) -> tuple[Contract, dict[str, Any]]:
+    """The contract with `ties` and `nan` as the keywords say, and the other keywords."""
+    fields = {key: {op: keywords[key]} for key in ("ties", "nan") if key in keywords}
+    others = {key: value for key, value in keywords.items() if key not in fields}
+    return contract.overlaid(fields), others
 
 
 def _look_up(table: Mapping[Scope, Any], place: Scope, default: Any) -> Any:
@@ -297,6 +324,13 @@ def _checked(key: str, value: Any) -> Any:
     items = as_list(value)
     if key == "ops":
         return tuple(map(Op, items))
+    if key == "options":
+        names = dict.fromkeys(name for op in every_op() for name in (*op.options, *op.params))
+        del names["upstream"]  # gradients are asked for, and not offered
+        for name in items:
+            if name not in names:
+                raise unknown("option", name, names)
+        return tuple(items)
     if key == "dtypes":
         return tuple(map(dtype_name, items))
     if not items or not all(isinstance(rank, int) and 0 <= rank <= 32 for rank in items):
@@ -305,17 +339,26 @@ def _checked(key: str, value: Any) -> Any:
 
 
 def pairs(
-    contract: Contract, ops: Any = None, dtypes: Any = None, among: Iterable[Op] = Op
+    contract: Contract, ops: Any = None, dtypes: Any = None, among: Iterable[Op] | None = None
 ) -> list[tuple[Op, str]]:
-    """Each op and dtype's name that the contract covers, narrowed to `ops` and `dtypes`."""
-    wanted_ops = list(Op if ops is None else map(Op, as_list(ops)))
-    wanted_dtypes = DTYPES if dtypes is None else list(map(dtype_name, as_list(dtypes)))
-    covered = list(among if contract.ops is None else contract.ops)
-    return [
-        (op, dtype)
-        for op in Op
-        if op in covered and op in wanted_ops
-        for dtype in TRAITS[op].dtypes
-        if dtype in wanted_dtypes
-        if (listed := contract.setting("dtypes", op, dtype)) is None or dtype in listed
-    ]
+    """Each op and dtype's name that the contract covers, narrowed to `ops` and `dtypes`.
+
+    `among` lists the ops that there are. Where nothing does, they are the assumed ones, of their
+    assumed dtypes, and any that are asked for.
+    """
+    wanted_ops = None if ops is None else list(map(Op, as_list(ops)))
+    wanted_dtypes = None if dtypes is None else list(map(dtype_name, as_list(dtypes)))
+    covered = among if contract.ops is None else map(Op, contract.ops)
+    order = {op: place for place, op in enumerate(every_op())}
+    chosen = []
+    for op in sorted(
+        set(wanted_ops or Op if covered is None else covered),
+        key=lambda op: order.get(op, len(order)),
+    ):
+        for dtype in op.dtypes if wanted_ops is None or op in wanted_ops else ():
+            listed = contract.setting("dtypes", op, dtype)
+            if listed is None and wanted_dtypes is None and among is None:
+                listed = op.assumed_dtypes()
+            if all(each is None or dtype in each for each in (listed, wanted_dtypes)):
+                chosen.append((op, dtype))
+    return chosen

@@ -1,134 +1,286 @@
-"""The reductions: their names, identities and element types."""
+"""What the engine knows of an op, and how ops are found by name."""
 
-import enum
+from __future__ import annotations
+
 import math
-from dataclasses import dataclass
+import os
+import runpy
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
-from typing import Any, Literal, TypeAlias
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 
-from ..arrays.dtypes import DTYPES, FLOATS, DType, is_float, limits, name_of
-from ..errors import UsageError, unknown
+from ..arrays.dtypes import DTYPES, FLOATS, Array, DType, is_float, limits
+from ..errors import UnknownOpError, UsageError, unknown
+from .forms import PER_ROW, Form
+
+if TYPE_CHECKING:  # an op's methods name the tools that they are written with
+    from ..generate.patterns import Pattern
+    from ..judge.accepted import Accepted
+    from ..reference import Between
+    from .arguments import Operand, Param
+    from .case import Case
+    from .rows import Row, Rows
+    from .rules import Rules
+
+_OPS: dict[str, Op] = {}  # by its own name, in the order of definition
+_BY_ANY_NAME: dict[str, Op] = {}
+
+_FIELDS_OF_ANY_OP = {"ops", "dtypes", "result_dtype", "options", "reproducible", "subnormals"}
+_FIELDS_OF_ANY_OP |= {"axes", "keepdims", "ranks", "layouts", "bad_axis"}
 
 
-class Op(enum.StrEnum):
-    """A reduction. `Op("sum")` looks one up by any of its names, in any letter case."""
+class _Lookup(type):
+    """Lets `Op` be used like an enum: `Op("sum")`, `Op.ADD`, and `for op in Op`."""
 
-    ADD = "ADD"
-    SQUARE_ADD = "SQUARE_ADD"
-    LOG_ADD = "LOG_ADD"
-    MUL = "MUL"
-    MIN = "MIN"
-    MAX = "MAX"
-    AND = "AND"
-    OR = "OR"
-    MEAN = "MEAN"
+    def __call__(cls, name: Any, *arguments: Any, **keywords: Any) -> Any:
+        if cls is Op:
+            return _find(name)
+        op = super().__call__(name, *arguments, **keywords)
+        if op.has_own_name:
+            _register(op)
+        return op
 
-    @classmethod
-    def _missing_(cls, value: object) -> "Op":
-        for op, traits in TRAITS.items():
-            if str(value).lower() in traits.functions + traits.aliases:
-                return op
-        raise unknown("op", value, (f"{op} ({TRAITS[op].usual})" for op in cls))
+    def __getattr__(cls, name: str) -> Op:
+        if name.isupper() and name in every_op():
+            return _OPS[name]
+        raise AttributeError(name)
+
+    def __getitem__(cls, name: str) -> Op:
+        return _find(name)
+
+    def __iter__(cls) -> Iterator[Op]:
+        """The ops that a target is taken to have if it does not say."""
+        return (op for op in every_op() if op.assumed)
+
+    def __len__(cls) -> int:
+        return sum(op.assumed for op in every_op())
+
+
+class Op(str, metaclass=_Lookup):
+    """An op. It equals its name, and `Op("sum")` finds one by any name, in any letter case.
+
+    An op is an instance of a subclass, and is known by name from the moment that it is made.
+    """
+
+    names: tuple[str, ...] = ()
+    """What a function for it may be called, the usual name first."""
+    aliases: tuple[str, ...] = ()
+    """Names that a module may also use for an elementwise function."""
+    dtypes: tuple[str, ...] = DTYPES
+    form: Form = PER_ROW
+    operands: Mapping[str, Operand] = {}
+    """The arrays that it needs beside `x`."""
+    params: Mapping[str, Param] = {}
+    options: Mapping[str, Operand | Param] = {}
+    """Arguments that a call may add. Each wraps the op in another."""
+    fields: frozenset[str] = frozenset()
+    """The contract fields that bear on it, beside those that bear on any op."""
+    neutral: float = 0
+    """The term that changes nothing."""
+    spoiler: float = math.nan
+    """A term that changes the result of whoever reads it by mistake."""
+    selects = False
+    """Whether it picks among its terms, and so has no use for a NaN's value."""
+    assumed = False
+    """Whether a target that lists no ops is taken to have it."""
+    has_own_name = True
+
+    def __new__(cls, name: Any, *arguments: Any, **keywords: Any) -> Self:
+        return super().__new__(cls, name)
+
+    def __init__(self, name: Any) -> None:
+        self.names = self.names or (self.lower(),)
+        self.origin = _origin(type(self).__module__)
+
+    def exact(self, row: Row, rules: Rules, bits: int) -> Callable[[int], Between]:
+        """By plain loops: from the place of one of a row's results to bounds on its true value."""
+        raise NotImplementedError
+
+    def accept(self, rows: Rows, rules: Rules) -> Accepted:
+        """The right values of every result of every row, row after row."""
+        raise NotImplementedError
+
+    def patterns(self, rules: Rules) -> list[Pattern]:
+        """Ways to fill rows. The first shows every term best, and one is called "lone"."""
+        raise NotImplementedError
+
+    def seeds(self, rules: Rules) -> Iterable[Case]:
+        """Fixed cases, beside those that every op gets."""
+        return ()
+
+    def default_result(self, dtype: DType) -> DType:
+        """The result's type by NumPy's rules."""
+        return dtype
+
+    def same_result(self, dtype: DType) -> DType:
+        """The result's type under `result_dtype="same"`."""
+        usual = self.default_result(dtype)
+        return dtype if is_float(usual) == is_float(dtype) else usual
+
+    def result(self, rules: Rules) -> DType:
+        """The result's type in one call, which an option may change."""
+        return rules.result
+
+    def assumed_dtypes(self) -> tuple[str, ...]:
+        """Those that a target is taken to have if it lists neither ops nor dtypes."""
+        return self.dtypes
+
+    def may_raise(self, case: Case, rules: Rules) -> bool:
+        return False
+
+    def must_raise(self, case: Case, rules: Rules) -> bool:
+        return False
+
+    def validate(self, case: Case) -> None:
+        """Raise a `UsageError` for arguments that have the right form but make no sense."""
+
+    def under(self, rules: Rules) -> Op:
+        """The op as a contract changes it."""
+        return self
+
+    def cross_check(
+        self, rows: Rows, results: Array, accepted: Accepted, rules: Rules
+    ) -> tuple[Any, Any] | None:
+        """What came out and what should have, if results are right one by one but not together."""
+        return None
+
+    def simpler(self, case: Case) -> Iterable[Case]:
+        """The case with simpler arguments, in ways that only this op knows."""
+        return ()
+
+    def misreadings(self, rules: Rules) -> Mapping[str, Op | Callable[[Array], Array]]:
+        """What a faulty kernel may compute in its place: another op, or this one of other rows."""
+        return {}
+
+    def identity(self, dtype: DType) -> Any:
+        return _clipped(self.neutral, dtype)
+
+    def poison(self, dtype: DType) -> Any:
+        """What fills the memory around an input, so that a stray read changes the result."""
+        if dtype.kind == "b":
+            return ~self.identity(dtype)
+        if math.isnan(self.spoiler):
+            return dtype.type(math.nan if is_float(dtype) else 101)
+        return _clipped(self.spoiler, dtype)
+
+    def heeds(self, key: str, value: Any, dtype: str) -> bool:
+        """Whether a contract's setting makes any difference to this op of this dtype."""
+        if key == "options":
+            return not value or any(name in self.options or name in self.params for name in value)
+        if key == "empty" and value == "unspecified":
+            return True
+        if key == "nan" and value == "unspecified" and not self.selects:
+            return False
+        if key in ("nan", "subnormals", "depth") and dtype not in FLOATS:
+            return False
+        if key == "overflow" and dtype in FLOATS:
+            return False
+        return key in self.fields or key in _FIELDS_OF_ANY_OP
+
+    def argument(self, name: str) -> Operand | Param:
+        known = {**self.operands, **self.params, **self.options}
+        if name not in known:
+            listed = f"it takes {', '.join(known)}" if known else "it takes none"
+            raise UsageError(f"{self} has no argument {name!r}; {listed}")
+        return known[name]
+
+    @property
+    def name(self) -> str:
+        return str(self)
+
+    value = name
+
+    def __eq__(self, other: object) -> bool:
+        return self is other if isinstance(other, Op) else str.__eq__(self, other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = str.__hash__
+
+    def __repr__(self) -> str:
+        return f"<Op {self}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _found_again, (str(self), self.origin)
 
 
 OpLike: TypeAlias = Op | str
 
 
-@dataclass(frozen=True)
-class Traits:
-    """What the rest of the package needs to know about an op."""
-
-    family: Literal["arithmetic", "order", "logic"]
-    identity: float
-    poison: float  # a value that spoils the result of whoever reads it by mistake
-    usual: str
-    first: tuple[str, ...] = ()  # function names that win over the usual one
-    others: tuple[str, ...] = ()
-    aliases: tuple[str, ...] = ()  # names that a module may also use for elementwise functions
-    dtypes: tuple[str, ...] = DTYPES
-    defined_when_empty: bool = True
-    partials: Op | None = None  # the op that combines partial results, if not this one
-
-    @property
-    def functions(self) -> tuple[str, ...]:
-        """The names that a module's function may have, best first."""
-        plain = (*self.first, self.usual, *self.others)
-        return (*plain, *(f"reduce_{name}" for name in plain + self.aliases))
+def every_op() -> list[Op]:
+    import_module("..ops", __package__)  # which defines the built-in ones
+    return list(_OPS.values())
 
 
-_NAN, _INF = math.nan, math.inf
+def is_built_in(op: Op) -> bool:
+    return op.origin[0].startswith("oracle.")
 
-TRAITS = {
-    Op.ADD: Traits("arithmetic", 0, _NAN, "sum", aliases=("add",)),
-    Op.SQUARE_ADD: Traits(
-        "arithmetic",
-        0,
-        _NAN,
-        "sum_of_squares",
-        others=("sum_squares", "sum_square", "sumsq", "sum_sq", "square_sum"),
-        aliases=("square_add",),
-        partials=Op.ADD,
-    ),
-    Op.LOG_ADD: Traits(
-        "arithmetic",
-        -_INF,
-        _NAN,
-        "logsumexp",
-        others=("log_sum_exp",),
-        aliases=("log_add", "logaddexp"),
-        dtypes=FLOATS,
-    ),
-    Op.MUL: Traits("arithmetic", 1, _NAN, "prod", others=("product",), aliases=("mul", "multiply")),
-    Op.MIN: Traits(
-        "order", _INF, -_INF, "min", first=("amin",), aliases=("minimum",), defined_when_empty=False
-    ),
-    Op.MAX: Traits(
-        "order", -_INF, _INF, "max", first=("amax",), aliases=("maximum",), defined_when_empty=False
-    ),
-    Op.AND: Traits("logic", 1, 0, "all", aliases=("and", "logical_and")),
-    Op.OR: Traits("logic", 0, 1, "any", aliases=("or", "logical_or")),
-    Op.MEAN: Traits(
-        "arithmetic", 0, _NAN, "mean", aliases=("average",), dtypes=FLOATS, defined_when_empty=False
-    ),
-}
+
+def _register(op: Op) -> None:
+    """A user's op replaces an earlier one of its name, but never a built-in one."""
+    if not is_built_in(op):
+        every_op()
+    spellings = [str(op), *op.names, *op.aliases]
+    spellings += [f"reduce_{name}" for name in spellings]
+    for name in map(str.lower, spellings):
+        taken = _BY_ANY_NAME.get(name)
+        if taken is not None and taken is not op and is_built_in(taken):
+            raise UsageError(f"{name!r} is the name of the built-in op {taken}; choose another")
+        _BY_ANY_NAME[name] = op
+    _OPS[str(op)] = op
+
+
+def _find(name: object) -> Op:
+    if isinstance(name, Op):
+        return name
+    if not _OPS or str(name).lower() not in _BY_ANY_NAME:
+        ops = every_op()
+        if str(name).lower() not in _BY_ANY_NAME:
+            listed = (op if op.names[0] == op.lower() else f"{op} ({op.names[0]})" for op in ops)
+            own = "for one of your own, import it first or give --op FILE.py:NAME"
+            raise UnknownOpError(f"{unknown('op', name, listed)}; {own}")
+    return _BY_ANY_NAME[str(name).lower()]
+
+
+def _origin(module: str) -> tuple[str, str | None]:
+    return module, getattr(sys.modules.get(module), "__file__", None)
+
+
+def _found_again(name: str, origin: tuple[str, str | None]) -> Op:
+    """In another process, a user's op is known once the code that defines it has run."""
+    module, file = origin
+    if name not in map(str, every_op()):
+        try:
+            import_module(module)
+        except ImportError:
+            if file is None:
+                raise
+            sys.path.append(os.path.dirname(file))  # for the modules beside it
+            runpy.run_path(file, run_name=module)
+    return _find(name)
 
 
 @cache
-def identity(op: Op, dtype: DType) -> Any:
-    """The term that changes nothing, as a value of `dtype`."""
-    least, greatest = limits(dtype)
-    return dtype.type(min(max(TRAITS[op].identity, least), greatest))
-
-
-@cache
-def poison(op: Op, dtype: DType) -> Any:
-    """What fills the memory around an input, so that a stray read changes the result."""
-    value = TRAITS[op].poison
-    if dtype.kind == "b":
-        return ~identity(op, dtype)
-    if math.isnan(value):
-        return dtype.type(value if is_float(dtype) else 101)
+def _clipped(value: float, dtype: DType) -> Any:
     least, greatest = limits(dtype)
     return dtype.type(min(max(value, least), greatest))
 
 
-def default_result(op: Op, dtype: DType) -> DType:
-    """The result type by NumPy's rules."""
-    traits = TRAITS[op]
-    if traits.family == "logic":
-        return np.dtype(bool)
-    if traits.family == "order" or is_float(dtype):
+def widened(dtype: DType) -> DType:
+    """The type in which NumPy sums and multiplies: its own for floats, else 64 bits."""
+    if is_float(dtype):
         return dtype
-    if name_of(dtype) not in traits.dtypes:
-        return np.dtype(np.float64)
     return np.dtype(np.uint64 if dtype.kind == "u" else np.int64)
 
 
 def refuse_result(op: Op, dtype: DType, result: DType) -> None:
-    """Raise if `result` is a lesser kind of number than the reduction yields."""
-    usual = default_result(op, dtype)
+    """Raise if `result` is a lesser kind of number than the op yields."""
+    usual = op.default_result(dtype)
     if is_float(result) or usual.kind == "b":
         return
     if is_float(usual) or (result.kind == "b" and dtype.kind != "b"):

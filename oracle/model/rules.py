@@ -9,7 +9,7 @@ from ..arrays.axes import path_of
 from ..arrays.dtypes import FLOAT32, FORMATS, DType, Format, as_dtype, format_of, is_float
 from ..arrays.layout import Layout
 from .case import Case
-from .operation import TRAITS, Op, default_result
+from .operation import Op
 
 
 class Depths(NamedTuple):
@@ -35,6 +35,8 @@ class Rules:
     order: str
     reproducible: str | Literal[False]
     nan: str
+    ties: str
+    options: tuple[str, ...]  # the options that are passed, and the params that are varied
     overflow: str
     subnormals: str
     empty: str
@@ -43,13 +45,34 @@ class Rules:
     ranks: tuple[int, ...] | None
     layouts: str
     bad_axis: str
+    gradient: bool = False  # every case has an upstream
     most_roundings: int | None = None  # the depth on one case's path; see `for_case`
 
     def replace(self, **changes: Any) -> "Rules":
         return dataclasses.replace(self, **changes)
 
+    def operation(self, case: Case) -> Op:
+        """The op as this contract and the case's options make it."""
+        if not case.arguments:
+            return self.contracted
+        return _with_options(self.contracted, case.options, case.arguments.get("dtype"))
+
+    @cached_property
+    def contracted(self) -> Op:
+        """The op as this contract makes it."""
+        return self.op.under(self)
+
+    @cached_property
+    def identity(self) -> Any:
+        return self.op.identity(self.dtype)
+
+    @cached_property
+    def rounds(self) -> bool:
+        """Whether the op computes in floating point."""
+        return "accumulator" in self.op.fields and is_float(self.result)
+
     def for_case(self, case: Case) -> "Rules":
-        if self.depth is None:
+        if self.depth is None or case.options:  # an option may take another route
             return self
         return _with_most_roundings(self, getattr(self.depth, path_of(case.axes, case.x.ndim)))
 
@@ -59,11 +82,11 @@ class Rules:
 
     @cached_property
     def result(self) -> DType:
-        usual = default_result(self.op, self.dtype)
+        if self.result_dtype == "widen":
+            return self.op.default_result(self.dtype)
         if self.result_dtype == "same":
-            same_kind = TRAITS[self.op].family != "logic" and is_float(usual) == self.floating
-            return self.dtype if same_kind else usual
-        return usual if self.result_dtype == "widen" else as_dtype(self.result_dtype)
+            return self.op.same_result(self.dtype)
+        return as_dtype(self.result_dtype)
 
     @cached_property
     def floating(self) -> bool:
@@ -108,7 +131,10 @@ class Rules:
         """Whether the implementation takes this rank and these arguments."""
         if (keepdims and not self.keepdims) or (self.ranks and ndim not in self.ranks):
             return False
-        match self.axes:
+        form = self.op.form
+        if not form.takes(ndim, axis, keepdims):
+            return False
+        match self.axes if form.passes_axis else "any":
             case "nonempty":
                 return bool(axis != ())
             case "single_or_all":
@@ -118,7 +144,7 @@ class Rules:
             case "last":
                 return ndim > 0 and axis in (-1, ndim - 1)
             case "all":
-                return axis is None
+                return axis is None or (form.per_element and ndim == 1 and axis in (0, -1))
         return True
 
     def allows_layout(self, layout: Layout) -> bool:
@@ -131,7 +157,25 @@ class Rules:
             self.allows_axes(case.x.ndim, case.axis, case.keepdims)
             and self.allows_layout(case.layout)
             and (case.in_range or self.bad_axis == "raise")
+            and (not case.arguments or self._allows_arguments(case))
         )
+
+    def _allows_arguments(self, case: Case) -> bool:
+        if not all(map(self.allows_layout, case.layouts.values())):
+            return False
+        for name, param in self.op.params.items():
+            if name not in self.options and param.default not in (None, case.arguments[name]):
+                return False
+        return all(name in self.options or name == "upstream" for name in case.options)
+
+
+@lru_cache(maxsize=1024)
+def _with_options(op: Op, names: tuple[str, ...], dtype: str | None) -> Op:
+    """The options wrap the op in the order in which it lists them, the first innermost."""
+    for name, option in op.options.items():
+        if name in names and option.wrapper:
+            op = option.wrapper(op, dtype) if name == "dtype" else option.wrapper(op)
+    return op
 
 
 @lru_cache(maxsize=256)

@@ -186,10 +186,11 @@ def parametrize_with_checks(
     """Make one test for each op and dtype. The test takes `check`, and calls it."""
     __tracebackhide__ = True
     try:
-        request = Request.of(ops, dtypes, gradients)
-        load = partial(resolve, target, contract, as_list(known), ops=request.ops, cwd=Path.cwd())
-        subject = _Subject(load, request, isolate)
+        asked = None if ops is None else as_list(ops)
+        load = partial(resolve, target, contract, as_list(known), ops=asked, cwd=Path.cwd())
+        subject = _Subject(load, Request(), isolate)
         resolved = subject.target
+        request = subject.request = Request.of(resolved.asked, dtypes, gradients)
         subject.name = resolved.name
         subject.checks = checks_for(resolved, request, wants_gradients(gradients, resolved))
     except UsageError as error:

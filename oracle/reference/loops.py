@@ -1,7 +1,7 @@
-"""The loop over a reduction's outputs."""
+"""The loop over an op's rows and results."""
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from itertools import product
 from typing import Any
 
@@ -9,11 +9,17 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from ..arrays.axes import AxisLike
-from ..arrays.dtypes import Array, as_dtype
+from ..arrays.dtypes import Array, as_array, dtype_name, is_float
+from ..errors import UsageError
 from ..model.case import Case
-from ..model.operation import OpLike, default_result, refuse_result
-from .folds import enclose
+from ..model.contract import Contract, with_keywords
+from ..model.operation import Op, OpLike
+from ..model.rows import Rows
+from ..model.rules import Rules
+from .folds import Between
 from .rounding import settle
+
+_DEFAULT = Contract()
 
 
 def reduce(
@@ -23,19 +29,53 @@ def reduce(
     keepdims: bool = False,
     *,
     dtype: DTypeLike | None = None,
+    **arguments: Any,
 ) -> Array:
-    """The true reduction of `x`, rounded once to `dtype` (by default NumPy's result type)."""
-    case = Case(op, x, axis, keepdims)
-    result = default_result(case.op, case.x.dtype) if dtype is None else as_dtype(dtype)
-    refuse_result(case.op, case.x.dtype, result)
+    """The true result of `op` on `x`, rounded once to `dtype` (by default NumPy's result type).
+
+    Other keywords are the op's arguments, or the contract's `ties` and `nan`.
+    """
+    contract, arguments = with_keywords(_DEFAULT, Op(op), arguments)
+    case = Case(op, x, axis, keepdims, **arguments)
+    if dtype is not None:
+        contract = contract.replace(result_dtype=dtype_name(dtype))
+    return evaluate(case, contract.rules(case.op, case.x.dtype))
+
+
+def gradient(
+    op: OpLike, x: ArrayLike, upstream: ArrayLike, axis: AxisLike = None, keepdims: bool = False
+) -> Array:
+    """The gradient of `sum(upstream * reduce(op, x))` with respect to `x`, rounded once.
+
+    `upstream` has the shape of the op's result. Tied minima or maxima share it equally.
+    """
+    array = as_array(x)
+    if not is_float(array.dtype):
+        array = array.astype(np.float64)
+    if "upstream" not in Op(op).options:
+        having = (each for each in Op if "upstream" in each.options)
+        raise UsageError(f"{Op(op)} has no gradient; these have: {', '.join(having)}")
+    case = Case(op, array, axis, keepdims, upstream=as_array(upstream))
+    return evaluate(case, _DEFAULT.rules(case.op, array.dtype))
+
+
+def evaluate(case: Case, rules: Rules) -> Array:
+    op, rows = rules.operation(case), Rows.of(case)
+    result, width = op.result(rules), op.form.width(case)
     values = []
-    for index in slices(case):
-        terms = case.x[index].ravel().tolist()
-        values.append(settle(partial(enclose, case.op, terms, case.x.dtype, result), result))
-    return np.array(values, result).reshape(case.output_shape)
+    for i, index in enumerate(_slices(case)):
+        row = rows.row(i)._replace(terms=case.x[index].ravel().tolist())
+        results = cache(partial(op.exact, row, rules))
+        for column in range(width):
+            values.append(settle(partial(_bounds, results, column), result))
+    return op.form.from_rows(np.array(values, result).reshape(case.outputs, width), case)
 
 
-def slices(case: Case) -> Iterator[tuple[Any, ...]]:
-    """For each output in turn, the index of its terms."""
+def _bounds(results: Callable[[int], Callable[[int], Between]], column: int, bits: int) -> Between:
+    return results(bits)(column)
+
+
+def _slices(case: Case) -> Iterator[tuple[Any, ...]]:
+    """For each row in turn, the index of its terms."""
     choices = [[slice(None)] if i in case.axes else range(n) for i, n in enumerate(case.x.shape)]
     return ((*index, ...) for index in product(*choices))

@@ -67,6 +67,8 @@ def _remarks(result: Result) -> Iterator[tuple[str, str]]:
     if result.unpassed:
         names = ", ".join(f"`{name}`" for name in result.unpassed)
         yield "only", f"never passed {names}; we pass `axis` or `dim`, and `keepdims` or `keepdim`"
+    if result.refused:
+        yield "n/a", f"the option {', '.join(result.refused)} raises NotImplementedError"
     if result.unsigned and not result.exact + result.bounded:
         wrapper = "lambda x, axis: function(x, axis)"
         yield "call", f"it has no signature, so it got `axis=` and `keepdims=`; wrap it: {wrapper}"

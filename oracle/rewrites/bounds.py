@@ -7,9 +7,8 @@ import numpy as np
 
 from ..arrays.axes import shape_without, to_rows
 from ..arrays.dtypes import Array, format_of, is_float
-from ..judge import Verdict
+from ..judge import Verdict, accepted_for
 from ..judge.accepted import interval
-from ..judge.rules import accepted_for
 from ..model.contract import Contract
 from ..model.operation import Op
 from ..model.rules import Rules

@@ -10,7 +10,6 @@ from onnx.reference.op_run import OpRun
 
 from ..arrays.axes import Shape, normalize_axes, shape_without
 from ..arrays.dtypes import Array, DType, is_float
-from ..model.operation import TRAITS
 from ..reference import reduce
 from .graph import move
 from .ops import REDUCTIONS, UNARY
@@ -34,7 +33,7 @@ def _by_loops(name: str, content: bytes, dtype: DType, shape: Shape, axes: Shape
     op, before, after = REDUCTIONS[name]
     terms = UNARY[before].function(np.frombuffer(content, dtype).reshape(shape))
     # Wide before a root or a logarithm, lest float16 overflow, and for an integer's fraction.
-    fits = after == "Identity" and dtype.name in TRAITS[op].dtypes
+    fits = after == "Identity" and dtype.name in op.assumed_dtypes()
     result = dtype if fits else np.dtype(np.float64)
     return np.asarray(UNARY[after].function(reduce(op, terms, axes, dtype=result))).astype(dtype)
 

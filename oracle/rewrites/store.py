@@ -1,6 +1,5 @@
 """Failing graphs on disk: each as a case that later runs try first, and as a script."""
 
-import hashlib
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import UsageError, summary
-from ..files.cases import write_atomically
+from ..files import documents
 from .graph import Graph, Step
 from .model import GraphCase, build
 
@@ -17,24 +16,23 @@ def save(case: GraphCase, script: str, store: Path) -> Path:
     """Returns the script's path."""
     graph = case.graph._asdict() | {"steps": [step._asdict() for step in case.graph.steps]}
     content = json.dumps({"graph": graph, "shape": case.x.shape, "x": case.x.ravel().tolist()})
-    digest = hashlib.sha256(content.encode()).hexdigest()[:8]
-    path = store / "rewrites" / f"{case.graph.dtype}-{digest}.py"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path.with_suffix(".json"), content.encode())
+    path = documents.store(store / "rewrites", case.graph.dtype, content.encode()).with_suffix(
+        ".py"
+    )
     # A script sees its own folder, but `pkg.mod` was found from the current one.
-    write_atomically(path, f"import sys\nsys.path.insert(0, '')\n{script}\n".encode())
+    documents.write_atomically(path, f"import sys\nsys.path.insert(0, '')\n{script}\n".encode())
     return path
 
 
 def saved(store: Path) -> Iterator[GraphCase]:
     for path in sorted(store.glob("rewrites/*.json")):
         try:
-            yield _parsed(path.read_text())
+            yield _parsed(path.read_bytes())
         except Exception as error:
             raise UsageError(f"cannot read {path} ({summary(error)}); delete it") from None
 
 
-def _parsed(text: str) -> GraphCase:
+def _parsed(text: bytes) -> GraphCase:
     def frozen(fields: dict[str, object]) -> dict[str, object]:
         return {key: tuple(v) if isinstance(v, list) else v for key, v in fields.items()}
 

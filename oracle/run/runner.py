@@ -10,9 +10,8 @@ from ..arrays.dtypes import Array
 from ..arrays.formatting import array
 from ..arrays.layout import place, refill
 from ..judge import Failure, NotAnArray, Verdict, as_output, expected_form, judge, judge_raise
-from ..judge.failures import Crashed, InputChanged, Raised, ResultChanged
+from ..judge.failures import Crashed, InputChanged, Raised, ResultChanged, ReturnedOther
 from ..model.case import Case
-from ..model.operation import identity, poison
 from ..model.rules import Rules
 from .same_bits import BatchWatcher, between_runs
 
@@ -49,6 +48,23 @@ class _Stage(NamedTuple):
     geometry: tuple[Any, ...]
     x: Array
     memory: bytearray
+
+
+class _Watched:
+    """An array that a call gets, as it was before the call."""
+
+    def __init__(self, array: Array, memory: bytearray, values: Array) -> None:
+        self.array, self._memory, self._values = array, memory, values
+        self._before, self._form = bytes(memory), (array.shape, array.strides, array.dtype)
+
+    def change(self, name: str) -> InputChanged | None:
+        now = self.array
+        if self._memory == self._before and (now.shape, now.strides, now.dtype) == self._form:
+            return None
+        if now.shape == self._values.shape and now.tobytes() == self._values.tobytes():
+            got = f"the memory around {name}, or its strides, changed"
+            return InputChanged(got, "it left as it was", name, surroundings=True)
+        return InputChanged(f"{name} became {array(now, name)}", operand=name)
 
 
 class LocalRunner:
@@ -95,11 +111,19 @@ class LocalRunner:
         repeating: Outcome | None = None,
     ) -> Outcome:
         _, x, memory = self._staged(case, poisoned)
-        before, form, staged = bytes(memory), (x.shape, x.strides, x.dtype), case.viewing(x)
+        inputs = {"x": _Watched(x, memory, case.x)}
+        for name, operand, value in case.operands() if case.arguments else ():
+            around = operand.poison(case.op, value.dtype) if poisoned else operand.plain
+            inputs[name] = _Watched(*place(value, case.layouts[name], around), value)
+        staged = case.viewing(x, {name: each.array for name, each in inputs.items()})
         verdict, live = self._judged(case, staged, rules, confirm, repeating)
-        if memory != before or (x.shape, x.strides, x.dtype) != form or _tampered(staged, case):
-            self._stage = None
-            return Outcome.failed(_input_changed(case, staged))
+        if staged.arguments and (written := staged.destination) is not None:
+            live = None if live is None else live.copy()
+            written[...] = case.destination  # so that only a write outside it shows
+        for name, each in inputs.items():
+            if changed := each.change(name):
+                self._stage = None
+                return Outcome.failed(changed)
         if (overwritten := self._overwritten()) and not verdict.failure:
             verdict = Verdict(failure=overwritten)
         # A result may be a view of the input, which is ours to overwrite.
@@ -120,10 +144,18 @@ class LocalRunner:
             return Verdict(failure=Crashed(f"sys.exit({error.code!r})")), None
         except BaseException as error:  # a Rust panic is no Exception
             return judge_raise(case, Raised.of(error), rules), None
+        returned = output
+        if staged.arguments and staged.destination is not None:
+            output = staged.destination
         if repeating and _identical(output, repeating.output):
             verdict = repeating.verdict
         else:
             verdict = judge(case, output, rules, confirm)
+        if returned is not output and not verdict.failure and _differs(returned, output):
+            shown = (
+                returned.description if isinstance(returned, NotAnArray) else array(returned, "y")
+            )
+            verdict = Verdict(failure=ReturnedOther(shown, "what it wrote to `out`"))
         # A result of the wrong shape may be a broadcast view, too large to copy.
         if isinstance(output, NotAnArray) or output.shape != expected_form(case, rules)[1]:
             return verdict, None
@@ -135,7 +167,7 @@ class LocalRunner:
             refill(self._stage.x, case.x, case.layout)
         else:
             self._stage = None
-            around = (poison if poisoned else identity)(case.op, case.x.dtype)
+            around = (case.op.poison if poisoned else case.op.identity)(case.x.dtype)
             self._stage = _Stage(geometry, *place(case.x, case.layout, around))
         return self._stage
 
@@ -162,15 +194,10 @@ def _identical(output: Array | NotAnArray, earlier: Array | None) -> bool:
     return same_form and output.tobytes() == earlier.tobytes()
 
 
-def _tampered(staged: Case, case: Case) -> bool:
-    if case.upstream is None or staged.upstream is None:
-        return False
-    return staged.upstream.tobytes() != case.upstream.tobytes()
-
-
-def _input_changed(case: Case, staged: Case) -> Failure:
-    if _tampered(staged, case):
-        return InputChanged("upstream was overwritten", operand="upstream")
-    if staged.x.shape == case.x.shape and staged.x.tobytes() == case.x.tobytes():
-        return InputChanged("the memory around x, or its strides, changed", surroundings=True)
-    return InputChanged(f"x became {array(staged.x)}")
+def _differs(returned: Array | NotAnArray, written: Array | NotAnArray) -> bool:
+    """A function that writes to `out` may also return nothing."""
+    if isinstance(returned, NotAnArray) or isinstance(written, NotAnArray):
+        return returned != NotAnArray("None")
+    return returned.shape != written.shape or bool(
+        ((returned != written) & (written == written)).any()
+    )

@@ -40,10 +40,18 @@ class BatchWatcher:
         form_before, rows_before, output_before = self._form, self._rows, self._output
         self._form, self._rows, self._output = (), {}, output.ravel().copy()
         batched = len(case.axes) < case.x.ndim and case.outputs <= _MOST_ROWS
-        if not batched or case.layout != PLAIN or case.upstream is not None:
+        if not batched or case.layout != PLAIN or case.layouts or output.size != case.outputs:
             return None
         reduced = tuple(case.x.shape[axis] for axis in case.axes)
-        self._form = case.op, case.x.dtype, case.x.ndim, case.axes, case.keepdims, reduced
+        self._form = (
+            case.op,
+            case.x.dtype,
+            case.x.ndim,
+            case.axes,
+            case.keepdims,
+            reduced,
+            case.arguments,
+        )
         if self._form != form_before:
             rows_before = {}
         bits, bits_before = _bits(output).tolist(), _bits(output_before).tolist()

@@ -1,8 +1,8 @@
 """Running checks: the sweep, minimising, diagnosis, known faults and worker processes."""
 
+from ..adapters.known import Known
 from ..diagnose.finding import Finding
 from .checks import Check, Options, Request, Result, checks_for, choose_seed
-from .known import Known
 from .progress import Progress
 from .session import Observer, Session, quietly
 

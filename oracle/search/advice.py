@@ -8,10 +8,11 @@ from ..adapters import Target
 from ..diagnose import hints
 from ..diagnose.investigate import Diagnosis
 from ..judge import FATAL, Failure, Kind
+from ..model.arguments import Holds
 from ..model.case import Case
 from ..model.contract import Setting, pairs
 from ..model.rules import Rules
-from ..model.scopes import Scope, has_effect
+from ..model.scopes import Scope
 from ..run.runner import Outcome, Runner
 from . import sources
 from .support import setting_without, working_dtypes
@@ -67,15 +68,15 @@ class Adviser:
         return None if self._excused(case, outcome) else failure
 
     def _holds(self, setting: Setting, found: Diagnosis, first: Case) -> bool:
-        amended, gradient = hints.under(setting, self._rules), first.upstream is not None
+        amended = hints.under(setting, self._rules)
         if not sources.simplest(amended):
             return False  # it would leave nothing to check
-        planned = sources.planned(amended, _SEED, "quick", self._target.few_shapes, gradient)
+        planned = sources.planned(amended, _SEED, "quick", self._target.few_shapes)
         return all(
             hints.survives(
                 setting, self._rules, partial(self._failure, case), partial(_recurs, found, case)
             )
-            for case in chain([first], sources.simplest(amended, gradient), planned)
+            for case in chain([first], sources.simplest(amended), planned)
         )
 
     def _scoped(self, setting: Setting, case: Case) -> Setting:
@@ -83,15 +84,18 @@ class Adviser:
         op, contract = self._rules.op, self._target.contract
         for _, dtype in pairs(contract, op):
             rules = contract.rules(op, dtype)
-            if rules is self._rules or not has_effect(setting.key, setting.value, op, dtype):
+            if rules.dtype == self._rules.dtype or not op.heeds(setting.key, setting.value, dtype):
                 continue
-            if case.upstream is None and not self._suits(setting, rules, case):
+            if not case.options and not self._suits(setting, rules, case):
                 return setting._replace(scope=Scope(op, self._rules.dtype.name))
         return setting
 
     def _suits(self, setting: Setting, rules: Rules, case: Case) -> bool:
         """Whether the setting gives another dtype the right type, and no new failure."""
-        alike = case.replace(x=case.x.astype(rules.dtype))
+        values = {
+            n: v.astype(rules.dtype) for n, o, v in case.operands() if o.holds is Holds.VALUES
+        }
+        alike = case.replace(x=case.x.astype(rules.dtype), **values)
         return hints.survives(
             setting,
             rules,
@@ -106,7 +110,7 @@ class Adviser:
             return None
         if not all(self._failure(case, self._rules) for case in plain):
             return None
-        working = partial(working_dtypes, self._target, self._runner, gradient)
+        working = partial(working_dtypes, self._target, self._runner)
         ops = dict.fromkeys(op for op, _ in pairs(self._target.contract, among=self._target.ops))
         setting = setting_without(self._rules.op, working, ops)
         if setting is None or self._rules.dtype.name in setting.value:

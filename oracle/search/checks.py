@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..adapters import Target
+from ..adapters.known import Known
 from ..arrays.dtypes import FLOATS, dtype_name
 from ..diagnose.finding import Finding
 from ..errors import UsageError, unknown
@@ -15,8 +16,6 @@ from ..judge import Kind, Verdict
 from ..model.case import Case
 from ..model.contract import as_list, pairs
 from ..model.operation import Op
-from ..reference import GRADIENT_OPS
-from .known import Known
 
 
 class Check(NamedTuple):
@@ -93,6 +92,7 @@ class Result:
     unsupported: str = ""  # the error with which the target refused
     whole_only: bool = False  # no axis was ever given, which is easy to cause by mistake
     unpassed: list[str] = field(default_factory=list)  # parameters that may be misnamed
+    refused: list[str] = field(default_factory=list)  # options, though the signature names them
     unsigned: bool = False  # the function has no signature, so its keywords were guessed
 
     def count(self, elements: int, verdict: Verdict) -> None:
@@ -129,7 +129,13 @@ def checks_for(target: Target, request: Request, gradients: bool) -> list[Check]
     for entry in target.known:
         if not isinstance(entry, Known):
             raise UsageError(f"`known` must hold oracle.Known entries, not {entry!r}")
-    has = [op for op, _ in pairs(target.contract, among=target.ops)]
+    assumed = [*Op, *request.ops] if target.ops is None else None  # it gets what is asked for
+    has = [
+        op
+        for op, _ in pairs(
+            target.contract, assumed if target.contract.ops is None else None, among=target.ops
+        )
+    ]
     for op in request.ops:
         if op not in has:
             raise UsageError(f"{target.name} has no {op}; it has {', '.join(dict.fromkeys(has))}")
@@ -142,7 +148,9 @@ def checks_for(target: Target, request: Request, gradients: bool) -> list[Check]
     if gradients:
         if not hasattr(target.adapter, "gradient"):
             raise UsageError(f"{target.name} has no method gradient(case, upstream) to check")
-        checks += [Check(op, d, True) for op, d in chosen if op in GRADIENT_OPS and d in FLOATS]
+        checks += [
+            Check(op, d, True) for op, d in chosen if "upstream" in op.options and d in FLOATS
+        ]
     return [each for check in checks for each in for_each_function(check, target)]
 
 

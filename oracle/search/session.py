@@ -15,7 +15,7 @@ from ..diagnose.history import History
 from ..diagnose.investigate import REPEATS, Diagnosis, investigate
 from ..files.cases import Calls, stored_calls
 from ..judge import Failure, judge
-from ..judge.failures import BatchesDiffer, Raised, ResultChanged, RunsDiffer, WrongValue
+from ..judge.failures import BatchesDiffer, Raised, Refusal, ResultChanged, RunsDiffer, WrongValue
 from ..model.case import Case
 from ..model.contract import pairs
 from ..run.runner import LocalRunner, Outcome, Runner
@@ -69,6 +69,8 @@ class Session:
         self.check, self.options, self.observer = check, options, observer
         self.runner = runner or LocalRunner(self.target.adapter)
         self.rules = self.target.contract.rules(check.op, check.dtype)
+        if check.gradient:
+            self.rules = self.rules.replace(gradient=True, options=())
         self.result = Result(check, whole_only=self.rules.axes == "all")
         if function := self.target.function(check.op):
             self.result.unpassed = function.unpassed
@@ -79,6 +81,7 @@ class Session:
     @quietly()
     def run(self) -> Result:
         if self._is_supported():
+            self._drop_refused_options()
             # Stored cases get no position: a finding adds to them, and would shift the others.
             stored = ((0, calls) for calls in self._stored())
             for position, calls in chain(stored, enumerate(self._generated(), 1)):
@@ -109,7 +112,7 @@ class Session:
         made: list[tuple[Case, Outcome]] = []
 
         def failures() -> Iterator[Failure | None]:
-            for case in sources.probes_of_support(self.rules, self.check.gradient):
+            for case in sources.probes_of_support(self.rules):
                 made.append((case, self.runner.run(case, self.rules)))
                 yield made[-1][1].verdict.failure
 
@@ -124,12 +127,29 @@ class Session:
                 self._record(0, Calls(case), outcome)
         return True
 
+    def _drop_refused_options(self) -> None:
+        """A signature may name an option only to refuse it, as jax's do with `out`."""
+        op = self.rules.op
+        if self.target.declared.setting("options", op, self.check.dtype) is not None:
+            return  # they are promised
+        for name in [name for name in self.rules.options if name in op.options]:
+            case = sources.simplest(self.rules, [name])[0]
+            outcome = self.runner.run(case, self.rules)
+            failure = outcome.verdict.failure
+            if isinstance(failure, Raised) and failure.refuses is Refusal.OP_OR_DTYPE:
+                self.result.refused.append(name)
+            elif failure and not self._has_enough():
+                self._record(0, Calls(case), outcome)
+        if self.result.refused:
+            kept = tuple(name for name in self.rules.options if name not in self.result.refused)
+            self.rules = self.rules.replace(options=kept)
+
     def _op_works(self) -> bool:
         """Whether another dtype gets a result. Those calls are judged too."""
         for dtype in other_dtypes(self.target.contract, self.rules.op, self.check.dtype):
             check = self.check._replace(dtype=dtype)
             other = Session(self.target, check, self.options, self.observer, self.runner)
-            for case in sources.simplest(other.rules, check.gradient):
+            for case in sources.simplest(other.rules):
                 outcome = self.runner.run(case, other.rules)
                 if other._would_go_unseen(case, outcome):
                     other._try_witnesses()
@@ -158,9 +178,8 @@ class Session:
                     yield calls
 
     def _generated(self) -> Iterator[Calls]:
-        options, rules, gradient = self.options, self.rules, self.check.gradient
-        how = rules, options.seed, options.effort, self.target.few_shapes, gradient
-        cases = chain(sources.simplest(rules, gradient), sources.planned(*how), sources.drawn(*how))
+        how = self.rules, self.options.seed, self.options.effort, self.target.few_shapes
+        cases = chain(sources.simplest(self.rules), sources.planned(*how), sources.drawn(*how))
         return map(Calls, cases)
 
     def _try_witnesses(self) -> None:
@@ -178,7 +197,7 @@ class Session:
                 self.result.known.append(entry.reason)
                 continue
             self.result.stale.append(entry.reason)
-            if outcome and failure and rules is self.rules:
+            if outcome and failure and (rules.op, rules.dtype) == (self.rules.op, self.rules.dtype):
                 shown.append((entry.witness, outcome))
         self.runner.forget()
         for witness, outcome in shown:  # these fail in another way than their entries say

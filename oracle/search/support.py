@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from ..adapters import Target
 from ..judge import Failure
 from ..judge.failures import Raised, Refusal
-from ..model.case import Case
 from ..model.contract import Contract, Setting, pairs
 from ..model.operation import Op
 from ..model.scopes import Scope
@@ -48,15 +47,15 @@ def setting_without(
 
 def other_dtypes(contract: Contract, op: Op, dtype: str) -> Sequence[str]:
     """Those that the contract allows for the op, the likeliest to work first."""
-    others = [each for _, each in pairs(contract, op) if each != dtype]
+    others = [each for _, each in pairs(contract, op, among=[op]) if each != dtype]
     return sorted(others, key=lambda each: (each != "float32", "float" not in each))
 
 
-def working_dtypes(target: Target, runner: Runner, gradient: bool, op: Op) -> Iterator[str]:
+def working_dtypes(target: Target, runner: Runner, op: Op) -> Iterator[str]:
     """The dtypes of which the simplest case gets a result, right or wrong."""
     for _, dtype in pairs(target.contract, op, among=target.ops):
         rules = target.contract.rules(op, dtype)
-        case: Case = simplest(rules, gradient)[0]
+        case = simplest(rules)[0]
         outcome = runner.run(case, rules)
         if not isinstance(outcome.verdict.failure, Raised):
             yield dtype

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..adapters.known import Known
 from ..diagnose.guesses import Guess, explains, probes
 from ..diagnose.investigate import Diagnosis
 from ..judge import FATAL, Failure, Kind
@@ -9,7 +10,6 @@ from ..judge.failures import Raised
 from ..model.case import Case
 from ..model.rules import Rules
 from ..run.runner import Outcome, Runner
-from .known import Known
 
 
 class Triage:

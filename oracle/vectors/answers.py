@@ -4,12 +4,13 @@ import json
 import os
 from pathlib import Path
 
+from ..arrays.dtypes import Array
 from ..files import tensors
 from ..judge import Verdict, judge, judge_raise
-from ..judge.failures import MissingOutput, Raised, Refusal, UnreadableOutput
+from ..judge.failures import InputChanged, MissingOutput, Raised, Refusal, UnreadableOutput
 from ..model.case import Case
 from ..model.rules import Rules
-from .entry import Entry
+from .entry import Entry, View
 
 
 def has_output(entry: Entry, folder: Path) -> bool:
@@ -47,7 +48,15 @@ def verdict_on(
         return judge_raise(case, error_of(entry, folder), rules)
     want = f"one tensor, {entry.output_dtype}{list(entry.output_shape)}"
     try:
-        output = tensors.decode(path.read_bytes())
+        found = tensors.decode(path.read_bytes())
+        if len(found) != 1:
+            raise ValueError(f"holds {len(found)} tensors, not one")
+        (output,) = found.values()
+        if case.destination is not None:
+            output, intact = _within_its_memory(output, entry.operands["out"], case)
+            if not intact:
+                got = f"the memory around out changed in {path}"
+                return Verdict(failure=InputChanged(got, "it left as it was", "out", True))
     except FileNotFoundError:
         want += f"; or an error in {folder / entry.error}"
         return Verdict(failure=MissingOutput(f"no file {path}", want))
@@ -56,3 +65,13 @@ def verdict_on(
     except ValueError as error:
         return Verdict(failure=UnreadableOutput(f"{path} {error}", want))
     return judge(case, output, rules, confirm)
+
+
+def _within_its_memory(memory: Array, view: View, case: Case) -> tuple[Array, bool]:
+    """The result in the whole tensor of `out`, and whether the poison around it is intact."""
+    if memory.shape == view.shape:
+        raise ValueError("must hold the whole tensor `out`, with what lies around the result")
+    result, rest = view.of(memory), memory.copy()
+    poison = next(o for name, o, _ in case.operands() if name == "out").poison(case.op, rest.dtype)
+    view.of(rest)[...] = poison
+    return result, bool((rest == poison).all())

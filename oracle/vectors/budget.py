@@ -10,6 +10,7 @@ from ..arrays.layout import reach
 from ..errors import UsageError
 from ..generate import plan, promised
 from ..generate.seeds import seeds_for
+from ..model.arguments import Holds
 from ..model.rules import Rules
 
 LIMIT_GB = 2.0
@@ -29,7 +30,11 @@ def _size(rules: Rules, seed: int, effort: str) -> int:
     spans = [
         sum(reach(shape, strides)) if strides else math.prod(shape) for shape, strides in places
     ]
-    return sum(spans) * rules.dtype.itemsize + len(spans) * _BLOCK
+    # An operand may be as large as `x`, and an index takes 8 bytes.
+    itemsize = rules.dtype.itemsize + sum(
+        8 if o.holds is Holds.INDICES else rules.dtype.itemsize for o in rules.op.operands.values()
+    )
+    return sum(spans) * itemsize + len(spans) * _BLOCK
 
 
 def _estimate(chosen: Sequence[Rules], seed: int, effort: str, limit: float) -> float:

@@ -39,6 +39,7 @@ class Failed(NamedTuple):
             "NaN": values and np.isnan(case.x).any(),
             "infinity": values and np.isinf(case.x).any(),
         }
+        traits |= dict.fromkeys(entry.options, True)
         held = [name for name, holds in traits.items() if holds and kind not in _OF_THE_FILE]
         return cls(entry, kind, frozenset(held))
 

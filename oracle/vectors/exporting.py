@@ -11,7 +11,7 @@ from typing import NamedTuple
 from numpy.typing import DTypeLike
 
 from ..errors import UsageError, unknown
-from ..files.cases import write_atomically
+from ..files.documents import write_atomically
 from ..generate import EFFORTS
 from ..model.contract import Contract, pairs, refuse_idle_settings
 from ..model.operation import OpLike
@@ -102,5 +102,5 @@ def refuse_reproducible(chosen: Iterable[Rules]) -> None:
 
 def _packed(rules: Rules, seed: int, effort: str) -> Iterator[tuple[Entry, bytes]]:
     """Hypothesis's cases are left out, so that a seed pins every byte."""
-    cases = chain(sources.simplest(rules), sources.planned(rules, seed, effort, False, False))
+    cases = chain(sources.simplest(rules), sources.planned(rules, seed, effort))
     return (pack(case, rules, number) for number, case in enumerate(cases))

@@ -1,20 +1,20 @@
 """The manifest of an exported folder: versioned JSON, with one case on each line."""
 
 import dataclasses
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..errors import UsageError, summary
+from msgspec import Struct, to_builtins
+
+from ..errors import UsageError
+from ..files import documents
 from ..model.contract import Contract, pairs
 from ..model.operation import Op
-from ..model.scopes import has_effect
-from .entry import Entry, field, parse
+from .entry import Entry
 
 NAME = "manifest.json"
-FORMAT = "reduction-oracle vectors"
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 2**30
 
 
@@ -23,6 +23,14 @@ class Manifest(NamedTuple):
     effort: str
     contract: Contract
     entries: Sequence[Entry]
+
+
+class _File(Struct):
+    version: int
+    seed: int
+    effort: str
+    contract: dict[str, Any]
+    cases: list[Entry]
 
 
 def _settled(contract: Contract, covered: set[tuple[Op, str]]) -> dict[str, Any]:
@@ -50,7 +58,7 @@ def _contract(fields: dict[str, Any]) -> Contract:
         table = {}
         for name, value in values.items():
             op, dtype, *path = name.split(".")
-            if has_effect(key, value, Op(op), dtype):
+            if Op(op).heeds(key, value, dtype):
                 table[op, dtype, *path] = value
         return table
 
@@ -62,54 +70,50 @@ def _contract(fields: dict[str, Any]) -> Contract:
     )
 
 
+def _version(manifest: Manifest) -> int:
+    """The oldest that can hold it, so that a program for version 1 reads all that it could."""
+    for entry in manifest.entries:
+        op, dtype = entry.pair
+        skips_nan = manifest.contract.rules(op, dtype).nan == "ignore" and not op.selects
+        if (
+            entry.operands
+            or entry.params
+            or skips_nan
+            or not op.assumed
+            or dtype not in op.assumed_dtypes()
+        ):
+            return 2
+    return 1
+
+
 def dumps(manifest: Manifest) -> str:
     fields = {
-        "format": FORMAT,
-        "version": VERSION,
+        "format": "reduction-oracle vectors",
+        "version": _version(manifest),
         "seed": manifest.seed,
         "effort": manifest.effort,
-        "contract": _settled(manifest.contract, {(e.op, e.dtype) for e in manifest.entries}),
+        "contract": _settled(manifest.contract, {entry.pair for entry in manifest.entries}),
     }
-    head = "".join(f"  {json.dumps(key)}: {json.dumps(value)},\n" for key, value in fields.items())
-    cases = ",\n".join(f"    {json.dumps(entry._asdict())}" for entry in manifest.entries)
+    head = "".join(f'  "{key}": {documents.as_json(value)},\n' for key, value in fields.items())
+    records = ({"op": entry.op} | to_builtins(entry) for entry in manifest.entries)
+    cases = ",\n".join(f"    {documents.as_json(record)}" for record in records)
     return f'{{\n{head}  "cases": [\n{cases}\n  ]\n}}\n'
 
 
 def load(folder: Path) -> Manifest:
     """The manifest of a folder. Any flaw raises a `UsageError` that names the file."""
-    path, where = folder / NAME, ""
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise UsageError(f"it is larger than the limit of {MAX_BYTES:,} bytes")
-        record = json.loads(path.read_bytes())
-        if not isinstance(record, dict) or record.get("format") != FORMAT:
-            raise UsageError("it is not a manifest that `export` wrote")
-        if not 1 <= field(record, "version", int) <= VERSION:
-            raise UsageError(
-                f"it has format version {record['version']}, and this release reads up to "
-                f"{VERSION}; upgrade reduction-oracle"
-            )
-        seed, effort = field(record, "seed", int), field(record, "effort", str)
-        contract, entries = _contract(field(record, "contract", dict)), []
-        for number, case in enumerate(record["cases"]):
-            where = f"cases[{number}]: "
-            entries.append(parse(case))
-        where = ""
-        if not entries:
+    with documents.loading(folder / NAME):
+        file = documents.read(folder / NAME, _File, "vectors", VERSION, MAX_BYTES)
+        if not file.cases:
             raise UsageError("it lists no case")
-        covered = {(entry.op, entry.dtype) for entry in entries}
-        for op, dtype in covered.difference(pairs(contract)):
+        for entry in file.cases:
+            entry.validate()
+        covered, contract = {entry.pair for entry in file.cases}, _contract(file.contract)
+        if file.version == 1:  # in which `nan` was for MIN and MAX alone
+            others = {op: "propagate" for op, _ in covered if not op.selects}
+            contract = contract.overlaid({"nan": others})
+        for op, dtype in covered.difference(pairs(contract, among=[op for op, _ in covered])):
             raise UsageError(f"it has cases of {op} {dtype}, which its contract does not cover")
         for pair in covered:
             contract.rules(*pair)
-    except UsageError as error:
-        flaw = str(error)[:400]
-    except OSError as error:
-        flaw = str(error.strerror)
-    except KeyError as error:
-        flaw = f"it is damaged (no field {error})"
-    except (ValueError, TypeError, OverflowError, RecursionError) as error:
-        flaw = f"it is damaged ({summary(error)})"
-    else:
-        return Manifest(seed, effort, contract, entries)
-    raise UsageError(f"cannot load {path}: {where}{flaw}")
+    return Manifest(file.seed, file.effort, contract, file.cases)

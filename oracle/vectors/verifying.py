@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -51,13 +51,15 @@ def verify_into(
     report.seed, _, contract, entries = manifest.load(folder)
     amendments = parse_settings(settings)
     contract = contract.amended(amendments)
-    exported = list({(entry.op, entry.dtype) for entry in entries})
+    exported = list({entry.pair for entry in entries})
     refuse_idle_settings(contract, amendments, exported, str(folder))
     refuse_reproducible(contract.rules(*pair) for pair in exported)
     answers = _Answers(entries, contract, folder)
     chosen = [
         pair
-        for pair in pairs(contract, request.ops or None, request.dtypes or None)
+        for pair in pairs(
+            contract, request.ops or None, request.dtypes or None, [op for op, _ in exported]
+        )
         if pair in answers.cases
     ]
     if not chosen:
@@ -74,12 +76,12 @@ def verify_into(
 class _Answers:
     """What a program wrote for the cases that the contract allows, by op and dtype."""
 
-    def __init__(self, entries: Iterable[Entry], contract: Contract, folder: Path) -> None:
+    def __init__(self, entries: Sequence[Entry], contract: Contract, folder: Path) -> None:
         self._contract, self._folder = contract, folder
         self.cases = defaultdict[tuple[Op, str], list[Entry]](list)
-        covered = set(pairs(contract))
+        covered = set(pairs(contract, among={Op(entry.op) for entry in entries}))
         for entry in entries:
-            pair = entry.op, entry.dtype
+            pair = entry.pair
             if pair in covered and entry.allowed_by(contract.rules(*pair)):
                 self.cases[pair].append(entry)
 

@@ -12,7 +12,6 @@ from oracle import Case, Contract
 from oracle.adapters import resolve
 from oracle.arrays.dtypes import FORMATS, as_dtype
 from oracle.judge import judge
-from oracle.judge.usual import UsualBound
 
 from . import accuracy_data as data
 from . import accuracy_kernels as kernels
@@ -53,8 +52,7 @@ def verdict_on(got, op, x, contract):
     """What `assert_reduction` decides, short of confirming a refusal and wording a warning."""
     case = Case(op, x, tuple(range(1, x.ndim)))
     rules = contract.rules(op, x.dtype)
-    narrow = UsualBound(case, rules).narrow if rules.order == "usual" else None
-    return judge(case, got, rules, False, narrow)
+    return judge(case, got, rules, False, usual=rules.order == "usual")
 
 
 def refused_rows(got, op, x, contract):

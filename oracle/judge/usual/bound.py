@@ -2,46 +2,32 @@
 
 import dataclasses
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
 from ...arrays.dtypes import FLOAT64, Array
-from ...model.case import Case
+from ...model.rows import Rows
 from ...model.rules import Rules
 from ..accepted import Accepted, contains, vague
 from .orders import WINDOW, axis_orders
 from .simulation import Batch, Simulation
-from .table import PIECES
 
 _SHORT = 16
 """Up to this many terms, the proven bound is about as tight as the usual one."""
 
 
-class Unexplained(NamedTuple):
-    """What the trials found for an output whose error none of them explains."""
-
-    drift: float  # the largest
-    bound: float
-
-
 class UsualBound:
-    """The usual sets for one call. Give `narrow` to `judge`."""
+    def __init__(self, simulation: Simulation, rows: Rows, rules: Rules) -> None:
+        self.simulation, self.rows, self.rules = simulation, rows, rules
 
-    def __init__(self, case: Case, rules: Rules) -> None:
-        self.case = case
-        self.rules = rules
-        self.unexplained: dict[int, Unexplained] = {}  # by flat position
-
-    def narrow(self, proven: Accepted, got: Array, first: int) -> Accepted:
-        """Sets for the outputs from `first` on: each only as wide as it takes to explain `got`.
+    def narrow(self, proven: Accepted, got: Array) -> Accepted:
+        """Sets that are each only as wide as it takes to explain `got`.
 
         An output that no order explains gets the widest usual set. One that is outside even its
         proven set keeps that.
         """
-        simulation = PIECES.get(self.rules.op)
-        if simulation is None or proven.rows is None:
-            return proven
+        simulation = self.simulation
+        assert proven.rows is not None
         if proven.radius is None and proven.relative is None:
             return proven
         length = proven.rows.shape[1]
@@ -59,26 +45,27 @@ class UsualBound:
         settled = ~contains(got, proven, surely=False) | ~(quick < _width(proven))
         bound = np.where(doubtful & settled, np.inf, quick)
         drift = np.zeros(len(got))
-        for trial in simulation.trials(axis_orders(self.case)):
+        gain = np.ones(len(got)) if proven.gain is None else proven.gain
+        for trial in simulation.trials(axis_orders(self.rows.shape, self.rows.strides)):
             doubtful &= bound < _width(proven)
             if not doubtful.any():
                 break
             for some, batch in self._batches(np.flatnonzero(doubtful), proven, simulation):
-                drift[some] = np.maximum(drift[some], trial(batch))
+                drift[some] = np.maximum(drift[some], trial(batch) * gain[some])
             wide = simulation.margin * drift
             bound = np.maximum(bound, np.where(wide < simulation.limit(proven), wide, np.inf))
             doubtful &= ~contains(got, self._cut(proven, bound, simulation), surely=True)
 
-        for i in map(int, np.flatnonzero(doubtful & (bound < _width(proven)))):
-            self.unexplained[first + i] = Unexplained(float(drift[i]), float(bound[i]))
-        return self._cut(proven, bound, simulation)
+        usual = self._cut(proven, bound, simulation)
+        usual.drift = np.where(doubtful & (bound < _width(proven)), drift, 0)
+        return usual
 
     def _batches(
         self, outputs: Array, proven: Accepted, simulation: Simulation
     ) -> Iterator[tuple[Array | slice, Batch]]:
         """The outputs in groups whose rows fit a window, each with its index."""
         assert proven.rows is not None
-        shape = tuple(self.case.x.shape[axis] for axis in self.case.axes)
+        shape = self.rows.shape
         scale = simulation.scale(proven)
         height = max(WINDOW // proven.rows.shape[1], 1)
         for top in range(0, len(outputs), height):

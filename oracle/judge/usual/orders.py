@@ -8,7 +8,6 @@ import numpy as np
 
 from ...arrays.axes import Shape
 from ...arrays.dtypes import Array
-from ...model.case import Case
 
 WINDOW = 1 << 18
 """The most terms that are simulated at once, which bounds the memory."""
@@ -63,10 +62,10 @@ MORE_LANES = tuple(Order(lanes=lanes) for lanes in (4, 5, 6, 7, 12, 16, 64, 960,
 EVERY_ORDER = (*CHAINS, *BLOCKS, *MORE_LANES, Order(shuffle=1), Order(shuffle=2))
 
 
-def axis_orders(case: Case) -> list[Order]:
+def axis_orders(shape: Shape, strides: Shape) -> list[Order]:
     """For several reduced axes: memory order, and each axis in turn as the innermost."""
-    shape = [case.x.shape[axis] for axis in case.axes]
-    strides = [case.x.strides[axis] for axis in case.axes]
+    if len(strides) < 2:
+        return []
     axes = [axis for axis, length in enumerate(shape) if length > 1]
     single = [axis for axis, length in enumerate(shape) if length == 1]
     nestings = [sorted(axes, key=lambda axis: -abs(strides[axis]))]

@@ -20,7 +20,7 @@ class Batch:
     rows: Array
     shape: Shape  # of one row, before it was flattened
     value: Array  # an estimate of each true result
-    scale: Array  # as `Piece.scale` gave it
+    scale: Array  # as `Simulation.scale` gave it
     rules: Rules
 
     @property

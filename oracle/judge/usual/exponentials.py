@@ -1,4 +1,4 @@
-"""LOG_ADD. An error in the result is a relative error in the sum of the exponentials."""
+"""Usual ways to sum exponentials. A relative error in that sum is an error in the result."""
 
 import dataclasses
 import math
@@ -11,8 +11,7 @@ from ...arrays.dtypes import FLOAT64, Array
 from ...model.rules import Rules
 from ..accepted import OWN_UNIT, Accepted
 from ..grids import split
-from ..selections import extreme
-from ..tiles import Measures, scan
+from ..tiles import Measures, extreme, scan
 from . import accumulator
 from .drift import Algorithm, runs
 from .orders import BACKWARD, BLOCKS, CHAINS, FORWARD, Order
@@ -91,7 +90,7 @@ def rescaling(order: Order, batch: Batch) -> Array:
     return rescaled * batch.rules.working.unit
 
 
-class LogAdd(Simulation):
+class LogSumOrders(Simulation):
     # Nothing cancels here, so orders differ little, and a chain's large drift needs less margin.
     margin = 4
 

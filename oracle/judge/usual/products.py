@@ -1,4 +1,4 @@
-"""MUL. Every order has as many roundings, and each of them counts in full, even in a tree."""
+"""Usual ways to multiply. Every order has as many roundings, and each counts in full."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -73,7 +73,7 @@ def tree(order: Order, fan_in: int, batch: Batch) -> Array:
     return error * batch.scale
 
 
-class Mul(Simulation):
+class ProductOrders(Simulation):
     def scale(self, proven: Accepted) -> Array:
         return abs(proven.value)
 

@@ -1,16 +1,31 @@
-"""Patterns for MIN, MAX, AND and OR, where one term decides and its position is everything."""
+"""MIN and MAX, where one term decides and its position is everything."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ..arrays.dtypes import Array, bits_of, limits
-from ..model.operation import identity
+from ..arrays.dtypes import (
+    Array,
+    bits_of,
+    format_of,
+    limits,
+)
+from ..generate.integers import between
+from ..generate.patterns import EVERY_SEAM, Pattern, RowMaker, Tier, constant, nans
+from ..judge.accepted import (
+    Accepted,
+)
+from ..judge.gradients import limits_of_backward
+from ..judge.tiles import as_float64, extreme
+from ..model.rows import Rows
 from ..model.rules import Rules
-from .integers import between
-from .patterns import EVERY_SEAM, Pattern, RowMaker, Tier, constant, nans, planted
+from ..reference import folds, slopes
+from .gradients import UPSTREAM
+from .options import INITIAL, OUT, WHERE
+from .reducer import Reducer
 
 
 def _neighbours(value: float, rules: Rules) -> Array:
@@ -59,8 +74,8 @@ def _integer_pools(rules: Rules) -> dict[str, Any]:
     return {"positive": [0, 1]} if rules.dtype.kind == "b" else pools
 
 
-def order_patterns(rules: Rules) -> list[Pattern]:
-    start = identity(rules.op, rules.dtype)
+def _patterns(rules: Rules) -> list[Pattern]:
+    start = rules.identity
     rising = start == limits(rules.dtype)[0]
 
     def ranked(pool: Any) -> Array:
@@ -116,73 +131,71 @@ def order_patterns(rules: Rules) -> list[Pattern]:
     return patterns
 
 
-def _truths(rules: Rules) -> dict[str, Any]:
-    """True values that some cast, sum or product would take for false."""
-    if rules.floating:
-        element = rules.element
-        truths = {"half": 0.5, "negative": -1, "256": 256, "huge": 2.0**element.max_exponent}
-        truths |= {"tiny": element.smallest_normal, "nan": math.nan, "-inf": -math.inf}
-        return truths if rules.flushes else truths | {"subnormal": element.smallest}
-    least, greatest = map(int, limits(rules.dtype))
-    if rules.dtype.kind == "b":
-        return {}
-    return {"two": 2, "top bit": least or greatest // 2 + 1, "every bit": -1 if least else greatest}
+class Extremum(Reducer):
+    fields = frozenset({"nan", "empty"})
+    options = {"initial": INITIAL, "where": WHERE, "out": OUT, "upstream": UPSTREAM}
+    selects = needs_terms = assumed = True
+    ufunc: np.ufunc
+    pick: Callable[[Any, Any], Any]
+
+    def fold(self, rules: Rules, bits: int) -> folds.Fold:
+        return folds.Running(self.identity(rules.dtype).item(), self.pick)
+
+    def bound(self, terms: Array, rules: Rules, rows: Rows) -> Accepted:
+        winners = extreme(self.ufunc, terms, self.identity(rules.dtype))
+        return _around(winners, terms, rules, partial(extreme, np.maximum, start=0))
+
+    def bound_prefixes(self, terms: Array, rules: Rules) -> Accepted:
+        x = as_float64(terms) if rules.floating and terms.itemsize == 2 else terms
+        a = _around(self.ufunc.accumulate(x, 1), x, rules, partial(np.maximum.accumulate, axis=1))
+        return a.flattened(terms.shape)
+
+    def patterns(self, rules: Rules) -> list[Pattern]:
+        return _patterns(rules)
+
+    def slopes(self, terms: list[Any], bits: int) -> slopes.Slope:
+        return slopes.shared_by(terms, folds.Running(self.neutral, self.pick).extend(terms).result)
+
+    def bound_gradient(self, rows: Array, upstream: Array, rules: Rules, axes: int) -> Accepted:
+        """Nothing for a loser. A tied winner gets a share, and `unfair` adds those up."""
+        _, normal, _ = limits_of_backward(rules)
+        winner = self.ufunc.reduce(rows, 1, keepdims=True)
+        tied = rows == winner
+        ties = tied.sum(1, keepdims=True)
+        a = Accepted(upstream * tied / ties, sign=np.sign(upstream))
+        a.radius = abs(upstream) * tied * (ties > 1)
+        a.anything = np.isnan(winner) | (rules.flushes & (abs(winner) < normal))
+        return a
 
 
-def logic_patterns(rules: Rules) -> list[Pattern]:
-    truths = _truths(rules)
-    wants_all = bool(identity(rules.op, rules.dtype))
-    false = [0.0, -0.0] if rules.floating else [0]
-    true = [1, *truths.values()]
+def _around(
+    winners: Array, terms: Array, rules: Rules, largest: Callable[[Array], Array]
+) -> Accepted:
+    """`largest` finds the maximum of each winner's terms."""
+    a = Accepted(winners)
+    if rules.floating and rules.nan == "unspecified":
+        a.anything = np.isnan(winners)
+    if rules.floating and rules.flushes:
+        # Hardware that reads subnormals as zero finds them all equal, and may return any of them.
+        floor = max(rules.element.smallest_normal, format_of(rules.result).smallest_normal)
+        value = winners.astype(np.float64)
+        if (tied := abs(value) < floor).any():
+            sizes = abs(terms.astype(np.float64))
+            a.value, a.anchored = np.where(tied, 0, value), tied
+            a.radius = np.where(tied, largest(np.where(sizes < floor, sizes, 0)), 0)
+    return a
 
-    def neutral(make: RowMaker) -> Array:
-        return make.among(true if wants_all else false)
 
-    def decisive(make: RowMaker) -> Any:
-        return make.among(false if wants_all else true, 1).squeeze()
+class Min(Extremum):
+    names, aliases = ("min", "amin"), ("minimum",)
+    neutral, spoiler = math.inf, -math.inf
+    ufunc, pick = np.minimum, staticmethod(folds.lesser)
 
-    def sometimes(make: RowMaker) -> Array:
-        """Outputs of both kinds, in case they are mixed up."""
-        return make.plant(neutral(make), make.among([0, 1], 1).squeeze())
 
-    def counted(make: RowMaker, live: bool) -> Array:
-        """So many terms of one kind that a narrow count of them wraps to zero."""
-        k = max((n for n in (2, 256, 65536) if n <= make.length), default=1)
-        return make.scatter(np.full((make.outputs, k), live, rules.dtype), make.full(not live))
+class Max(Extremum):
+    names, aliases = ("max", "amax"), ("maximum",)
+    neutral, spoiler = -math.inf, math.inf
+    ufunc, pick = np.maximum, staticmethod(folds.greater)
 
-    patterns = [
-        Pattern("sometimes", sometimes, Tier.CORE),
-        Pattern(
-            "lone", lambda make: make.plant(make.blank(), not wants_all), Tier.CORE, EVERY_SEAM
-        ),
-        Pattern("neutral", neutral, Tier.CORE),
-        Pattern(
-            "odd one out",
-            lambda make: make.plant(neutral(make), decisive(make)),
-            Tier.CORE,
-            spots=3,
-        ),
-        constant("ones", 1, Tier.CORE),
-        constant("zeros", 0, Tier.CORE),
-        Pattern("counted", partial(counted, live=not wants_all)),
-    ]
-    for name, value in truths.items():
-        patterns.append(constant(f"all {name}", value, Tier.USUAL if wants_all else Tier.MINOR))
-        if wants_all:
-            patterns.append(
-                planted(
-                    f"zero among {name}", partial(RowMaker.full, value=value), 0, tier=Tier.MINOR
-                )
-            )
-        patterns.append(
-            planted(name, RowMaker.blank, value, tier=Tier.MINOR if wants_all else Tier.USUAL)
-        )
-    if rules.floating:
-        patterns += [
-            constant("negative zeros", -0.0),
-            planted("negative zero", RowMaker.blank, -0.0),
-        ]
-    if rules.dtype.kind != "b":
-        opposite = limits(rules.dtype)[1] if rules.dtype.kind == "u" else -1
-        patterns.append(planted("cancelling", RowMaker.blank, 1, opposite))
-    return patterns
+
+MIN, MAX = Min("MIN"), Max("MAX")

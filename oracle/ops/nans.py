@@ -1,0 +1,117 @@
+"""Skipping NaN, under a name such as `nansum` or under `Contract(nan="ignore")`."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+import numpy as np
+
+from ..arrays.dtypes import Array
+from ..generate.patterns import Pattern, RowMaker, Tier
+from ..judge.accepted import Accepted
+from ..model.case import Case
+from ..model.operation import Op
+from ..model.rows import Row, Rows
+from ..model.rules import Rules
+from ..reference import Between
+from .wrapper import Wrapper
+
+
+class SkipNan(Wrapper):
+    """Where every term is NaN, a minimum or a maximum is NaN too.
+
+    Under the contract's setting it may also be the value that the kernel started from.
+    """
+
+    def __init__(self, inner: Op, name: str | None = None) -> None:
+        super().__init__(inner, name)
+        if name is not None:
+            self.fields = inner.fields - {"nan"}
+            self.options = {key: each for key, each in inner.options.items() if key != "upstream"}
+        self._picks_a_value = inner.selects and "ties" not in inner.fields
+
+    def exact(self, row: Row, rules: Rules, bits: int) -> Callable[[int], Between]:
+        terms = [None if term != term else term for term in row.terms]
+        skipped = self.inner.exact(Row(terms, row.arguments, gaps=True), rules, bits)
+        if not (self._picks_a_value and self.has_own_name and None in terms):
+            return skipped
+        zeros = [None if term is None else 0 for term in terms]
+        marked = self.inner.exact(Row(zeros, row.arguments, gaps=True), rules, bits)
+        plain = self.inner.exact(row, rules, bits)
+        return lambda column: skipped(column) if marked(column).low == 0 else plain(column)
+
+    def accept(self, rows: Rows, rules: Rules) -> Accepted:
+        if not rules.floating or not (missing := np.isnan(rows.x)).any():
+            return self.inner.accept(rows, rules)
+        kept = rows.only(~missing)
+        a = self.inner.accept(kept, rules)
+        if self._picks_a_value and np.isinf(a.value).any():
+            # With every term 0, a result is 0 unless it has no term.
+            nothing = self.inner.accept(kept.replace(x=np.zeros_like(rows.x)), rules).value != 0
+            only_nan = nothing & np.isnan(self.inner.accept(rows, rules).value)
+            if self.has_own_name:
+                a.value = np.where(only_nan, a.value.dtype.type(np.nan), a.value)
+            else:
+                a.nan = only_nan
+        return a
+
+    def may_raise(self, case: Case, rules: Rules) -> bool:
+        if "ties" in self.fields and rules.floating and np.isnan(case.rows()).all(1).any():
+            return True  # there is no index to give
+        return self.inner.may_raise(case, rules)
+
+    def misreadings(self, rules: Rules) -> Mapping[str, Op | Callable[[Array], Array]]:
+        return {
+            "NaN is not skipped": self.inner,
+            "NaN counts as 0": partial(np.nan_to_num, posinf=np.inf, neginf=-np.inf),
+        }
+
+    def patterns(self, rules: Rules) -> list[Pattern]:
+        plain = self.inner.patterns(rules)
+        if not rules.floating:
+            return plain
+        first, lone = plain[0], next(each for each in plain if each.name == "lone")
+        if "ties" in self.fields:  # a call that may raise would not show its other rows
+            plain = [each for each in plain if each.name != "all nan"]
+        holes = [
+            ("with NaN here and there", first, _scattered, Tier.CORE),
+            ("lone among NaN", lone, _around_one, Tier.CORE),
+            ("after NaN", first, _leading, Tier.CORE),
+            ("before NaN", first, _trailing, Tier.USUAL),
+        ]
+        gappy = [
+            Pattern(name, partial(_with_holes, pattern, where), tier, special=True)
+            for name, pattern, where, tier in holes
+        ]
+        return [*gappy, *plain]
+
+
+def _with_holes(pattern: Pattern, where: Callable[[RowMaker], Array], make: RowMaker) -> Array:
+    rows = np.array(pattern.fill(make))
+    holes = where(make)
+    holes[make.below(make.length) if holes.all() else slice(0)] = False
+    # Each row gets the holes at another offset, but for the runs at either end.
+    if where is _scattered and make.outputs > 1:
+        shifted = np.lib.stride_tricks.sliding_window_view(
+            np.resize(holes, make.length + make.outputs), make.length
+        )
+        np.putmask(rows, shifted[: make.outputs], np.nan)
+    else:
+        rows[:, holes] = np.nan
+    return rows
+
+
+def _scattered(make: RowMaker) -> Array:
+    return np.resize(make.rng.random(min(make.length, 1021)) < 0.25, make.length)
+
+
+def _around_one(make: RowMaker) -> Array:
+    return np.ones(make.length, bool)
+
+
+def _leading(make: RowMaker) -> Array:
+    """Enough to fill the first block, or all but the last, of a kernel that works in blocks."""
+    return np.arange(make.length) < (make.length // 2, make.length * 7 // 8)[make.below(2)]
+
+
+def _trailing(make: RowMaker) -> Array:
+    return _leading(make)[::-1].copy()

@@ -1,0 +1,105 @@
+"""Scans: each prefix of a row, judged by its reducer's rule."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from ..arrays.dtypes import Array, limits
+from ..generate.patterns import Pattern, RowMaker, Tier
+from ..judge.accepted import Accepted, for_a_float_result
+from ..model.case import Case
+from ..model.forms import PER_ELEMENT
+from ..model.operation import Op
+from ..model.rows import Row, Rows
+from ..model.rules import Rules
+from ..reference import Between
+from .nans import SkipNan
+from .reducer import Reducer
+from .wrapper import Wrapper
+
+
+class Scan(Wrapper):
+    form = PER_ELEMENT
+    inner: Reducer
+
+    def __new__(cls, inner: Reducer, name: str, *others: str) -> Self:
+        return super().__new__(cls, inner, name)
+
+    def __init__(self, inner: Reducer, name: str, *others: str) -> None:
+        super().__init__(inner, name)
+        self.names = (name.lower(), *others)
+        self.fields = inner.fields - {"depth", "logs", "order", "empty"}
+        self.options = {key: inner.options[key] for key in ("dtype", "out") if key in inner.options}
+
+    def exact(self, row: Row, rules: Rules, bits: int) -> Callable[[int], Between]:
+        running, done = self.inner.fold(rules, bits), 0
+
+        def up_to(column: int) -> Between:
+            nonlocal running, done
+            if column + 1 < done:
+                running, done = self.inner.fold(rules, bits), 0
+            terms = row.terms[done : column + 1]
+            running.extend([term for term in terms if term is not None] if row.gaps else terms)
+            done = column + 1
+            return running.value()
+
+        return up_to
+
+    def accept(self, rows: Rows, rules: Rules) -> Accepted:
+        terms = rows.filled(self.identity(rules.dtype))
+        if not rules.rounds:
+            return self.inner.bound_prefixes(terms, rules)
+        terms = terms if rules.floating else terms.astype(np.float64)
+        return for_a_float_result(self.inner.bound_prefixes(terms, rules), rules)
+
+    def may_raise(self, case: Case, rules: Rules) -> bool:
+        return False
+
+    def must_raise(self, case: Case, rules: Rules) -> bool:
+        return False
+
+    def under(self, rules: Rules) -> Op:
+        return SkipNan(self) if rules.nan == "ignore" else self
+
+    def patterns(self, rules: Rules) -> list[Pattern]:
+        """A value at a row's start has to be carried across every block, so "lone" plants there."""
+        plain = self.inner.patterns(rules)
+        early = [
+            each._replace(fill=partial(_backward, each), spots=min(each.spots, 4))
+            for each in plain
+            if each.name in ("lone", "nan")
+        ]
+        late = [
+            each._replace(name=f"late {each.name}", spots=1)
+            for each in plain
+            if each.name in ("lone", "nan")
+        ]
+        others = [each._replace(spots=1) for each in plain if each.name not in ("lone", "nan")]
+        # Every block of a rising row has a new maximum, and the identities between need a carry.
+        steps = [Pattern("steps", partial(_steps, rules), Tier.CORE)] if self.selects else []
+        return [*steps, *others, *early, *late]
+
+    def misreadings(self, rules: Rules) -> Mapping[str, Op | Callable[[Array], Array]]:
+        def shifted(rows: Array) -> Array:
+            return np.hstack([np.full((len(rows), 1), rules.identity), rows[:, :-1]])
+
+        return {"each result leaves out its own term, as an exclusive scan does": shifted}
+
+
+def _backward(pattern: Pattern, make: RowMaker) -> Array:
+    return pattern.fill(make)[:, ::-1]
+
+
+def _steps(rules: Rules, make: RowMaker) -> Array:
+    """New records, a few or many in each row, with losers between them."""
+    rows, count = make.blank(), min((3, 20, 120)[make.below(3)], make.length)
+    if rules.dtype.kind == "b":
+        return make.plant(rows, ~rules.identity)[:, ::-1]
+    records = np.arange(1, count + 1)
+    records = records if rules.identity == limits(rules.dtype)[0] else records[::-1]
+    places = np.sort(make.rng.integers(0, make.length, (make.outputs, count)), 1)
+    places[:, 0] = 0
+    rows[np.arange(make.outputs)[:, None], places] = records
+    return rows
