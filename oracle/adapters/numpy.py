@@ -1,11 +1,8 @@
 """The built-in target `numpy`."""
 
-import numpy as np
-
 from ..model.case import Case
 from ..model.contract import Contract
 from ..model.operation import Op
-from .known import Known
 from .protocol import Source
 from .scripted import Scripted, square_type
 from .spelling import keywords
@@ -52,17 +49,9 @@ CONTRACT = Contract(
     bad_axis="raise",
 )
 
-KNOWN = [
-    Known(
-        "with `out`, the sum of float16 is rounded into it before it is divided",
-        witness=Case("mean", np.full(2, 32768, np.float16), out=np.zeros((), np.float16)),
-        when=lambda case: case.options in (("out",), ("where", "out")),
-    )
-]
-
 
 class NumPy(Scripted):
-    imports, contract, known, ops = (), CONTRACT, KNOWN, tuple(map(Op, _FUNCTIONS))
+    imports, contract, ops = (), CONTRACT, tuple(map(Op, _FUNCTIONS))
 
     def source(self, case: Case) -> Source:
         function, _ = _FUNCTIONS[case.op.names[0]]

@@ -22,6 +22,7 @@ from ..model.rows import Rows
 from ..model.rules import Rules
 from ..model.scopes import Scope
 from ..run.runner import Outcome
+from .edits import Cutter
 from .experiment import Experiment
 from .positions import spoiled_run
 
@@ -131,7 +132,11 @@ def guess_for(
             continue
         # And under a looser contract, it must hold on the patterns that are exact there.
         under = rules if "op" in guess.changes else rules.replace(**guess.changes)
-        if all(fits(guess, each) or experiment.excused(*each) for each in evidence(under)):
+        tests = evidence(under)
+        if "rounding" in guess.changes and case.axes:  # on a few terms, it explains much else
+            longer = next(Cutter(case, case.axes[0]).longer(64))
+            tests = [*tests, *((each, experiment.run(each)) for each in probes(longer, under))]
+        if all(fits(guess, each) or experiment.excused(*each) for each in tests):
             return guess
     return None
 
@@ -157,7 +162,7 @@ def _thinned(case: Case) -> Case:
 
 
 def _miscounts(case: Case, failure: WrongValue, experiment: Experiment) -> Iterator[Guess]:
-    run = spoiled_run(case, failure.index or 0, experiment)
+    run = spoiled_run(case, wrong_row(case, failure, experiment.rules), experiment)
     if run is None:
         return
     count = run.stop - run.start

@@ -43,7 +43,8 @@ BLOCKS = (96, 128, 192, 256, 384, 512, 768, 1000, 1024, 2048, 3072, 4096, 8192, 
 LONG = 140_000  # past 2**17, and long enough for 127s to outgrow a float32
 MEBIBYTE = 1 << 20
 _NEED_TWO_AXES = ("transposed", "permuted", "padded", "flipped", "overlapping", "tangled")
-_STRIDES = tuple(name for name in LAYOUTS if name not in ("offset", "unaligned", "read-only"))
+_LAYOUTS = LAYOUTS[1:-1]
+_STRIDES = tuple(name for name in LAYOUTS[:-1] if name not in ("offset", "unaligned", "read-only"))
 
 
 def ragged(n: int, rng: random.Random) -> int:
@@ -86,7 +87,8 @@ def axis_forms(rng: random.Random) -> Iterator[Geometry]:
             for keepdims in (False, True):  # a mix-up of equal axes keeps the shape right
                 yield Geometry((3,) * rank, axes, keepdims=keepdims)
             for i in range(rank) if rank < 4 else [rng.randrange(rank)]:
-                yield Geometry((*unlike[:i], 1, *unlike[i + 1 :]), axes)
+                for layout in ("contiguous", "unit strides"):
+                    yield Geometry((*unlike[:i], 1, *unlike[i + 1 :]), axes, layout=layout)
             yield Geometry((1,) * rank, axes)
     for rank in range(5, 9):
         every = tuple(range(rank))
@@ -188,7 +190,7 @@ def many_outputs(rng: random.Random, sizes: list[tuple[int, int]]) -> Iterator[G
 
 
 def small_strided(rng: random.Random, sizes: list[tuple[int, int]]) -> Iterator[Geometry]:
-    for layout, (outputs, length) in itertools.product(LAYOUTS[1:], sizes):
+    for layout, (outputs, length) in itertools.product(_LAYOUTS, sizes):
         n = ragged(length, rng)
         geometries = [along(path, outputs, n, Coverage.MIXED, rng) for path in PATHS + ADJACENT]
         geometries.append(Geometry((2, n // 6 + 2, 3), (0, 1, 2), Coverage.FEW))
@@ -199,7 +201,7 @@ def small_strided(rng: random.Random, sizes: list[tuple[int, int]]) -> Iterator[
 
 def large_strided(rng: random.Random) -> Iterator[Geometry]:
     """Layouts crossed with sizes, and with every pattern."""
-    for layout in LAYOUTS[1:]:
+    for layout in _LAYOUTS:
         geometries = [along(rng.choice(PATHS[:2]), 41, ragged(1024, rng), Coverage.ALL, rng)]
         geometries.append(along("last", 150, ragged(110, rng), Coverage.CORNER, rng))
         if layout not in _NEED_TWO_AXES:

@@ -1,5 +1,6 @@
 """The ways in which real arrays lie in memory."""
 
+import math
 import random
 
 from ..arrays.axes import Shape
@@ -19,6 +20,7 @@ LAYOUTS = (
     "broadcast",
     "overlapping",
     "tangled",
+    "unit strides",
 )
 
 
@@ -59,6 +61,12 @@ def layout_named(name: str, shape: Shape, rng: random.Random) -> Layout:
             strides = strides_for(shape, broadcast=_repeated(long, rng))
         case "overlapping":  # sliding windows
             strides = strides_for(shape, gaps={len(shape) - 2: 1 - shape[-1]})
+        case "unit strides":  # an axis of length 1 may have any, and the array is still contiguous
+            size = math.prod(shape)
+            free = rng.choice((0, size, size, 1 - size, 3, 2 * size + 1))
+            strides = tuple(
+                free if n == 1 else s for n, s in zip(shape, strides_for(shape), strict=True)
+            )
         case _:
             strides = strides_for(shape, order=shuffled, gaps={rng.choice(long): 1}, backward=some)
     return Layout(

@@ -108,8 +108,8 @@ def accept_prefix_sums(x: Array, rules: Rules) -> Accepted:
     specials = None if finite.all() else np.where(finite, 0, x).cumsum(1)
     x = x if specials is None else np.where(finite, x, 0)
     m, value, mass = np.cumsum(x != 0, 1, np.float64), x.cumsum(1), abs(x).cumsum(1)
-    grid = grid_for(0.5 * mass + 0.5 * abs(value), m, rules)
-    rounds = np.minimum.accumulate(lowest_bits(x), 1) < grid
+    reach = 0.5 * mass + 0.5 * abs(value)  # of the terms of one sign
+    rounds = np.minimum.accumulate(lowest_bits(x), 1) < grid_for(reach, m, rules)
     if not rules.floating:
         rounds |= mass >= 2.0**53  # reading such integers may have rounded them already
     estimate = Accepted(value, doubt=m * rounds * OWN_UNIT * mass)
@@ -120,8 +120,13 @@ def accept_prefix_sums(x: Array, rules: Rules) -> Accepted:
         estimate.residual = errors.cumsum(1)
         estimate.doubt = m * rounds * OWN_UNIT * abs(errors).cumsum(1)
     a = bound_of_sum(Measured(m, mass, rounds, estimate), rules)
-    # Where some order may overflow, a later prefix may be anything.
-    a.anything = mass >= rules.working.largest / (2 + 4 * m * rules.working.unit)
+    growth = 1 + (m - 1 + rules.narrowing) * rounds * (rules.working.unit * INFLATION + OWN_UNIT)
+    if not (reach[:, -1] * growth[:, -1] < rules.working.largest / 2).all():
+        up, down = (0.5 * (mass + s * value) * growth > rules.working.largest for s in (1, -1))
+        tail = 0 if specials is None else specials
+        a.plus_inf, a.minus_inf = up & (tail == 0), down & (tail == 0)
+        a.nan = (up | (tail == np.inf)) & (down | (tail == -np.inf))
+        a.anything = np.isinf(mass + abs(value))  # our own sums overflowed
     if specials is not None:
         ordinary = specials == 0
         a.value = np.where(ordinary, a.value, specials)

@@ -1,12 +1,13 @@
 """MEAN. It divides, so no result is exact."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ..arrays.dtypes import FLOAT64, FLOATS, Array, DType, is_float
+from ..arrays.dtypes import FLOAT64, FLOATS, Array, DType, format_of, is_float
 from ..generate.integers import integer_sum_patterns
 from ..generate.patterns import Pattern
 from ..judge.accepted import INFLATION, OWN_UNIT, Accepted, lost_below, vague, within_depth
@@ -26,6 +27,7 @@ from .add import ADD, SumOrders, sum_patterns
 from .gradients import UPSTREAM
 from .options import DTYPE, OUT, WHERE
 from .reducer import ARITHMETIC, Reducer
+from .wrapper import Wrapper
 
 
 def _bound(n: Any, axes: int, s: Measured, rules: Rules) -> Accepted:
@@ -105,10 +107,20 @@ class MeanOrders(SumOrders):
         yield partial(underflow, DivideFirst)
 
 
+class TotalInOut(Wrapper):
+    """NumPy keeps the total in `out` before it divides, so it may be as narrow as the result."""
+
+    def accept(self, rows: Rows, rules: Rules) -> Accepted:
+        if not format_of(self.result(rules)).holds(rules.working):
+            rules = rules.replace(accumulator="native")
+        return self.inner.accept(rows, rules)
+
+
 class Mean(Reducer):
     names, aliases = ("mean",), ("average",)
     fields = ARITHMETIC | {"depth"}
-    options = {"where": WHERE, "dtype": DTYPE, "out": OUT, "upstream": UPSTREAM}
+    options = {"where": WHERE, "dtype": DTYPE, "upstream": UPSTREAM}
+    options["out"] = replace(OUT, wrapper=TotalInOut)
     assumed = True
     simulation = MeanOrders()
 

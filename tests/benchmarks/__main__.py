@@ -9,15 +9,15 @@ import warnings
 import hypothesis
 import numpy as np
 
-from . import accuracy, doors, scores, targets
+from . import accuracy, interfaces, scores, targets
 
 SECTIONS = {
     "targets": targets.run,
     "zoo": scores.run,
-    "shapes": doors.shapes,
-    "scaling": doors.scaling,
-    "doors": doors.commands,
-    "libraries": doors.libraries,
+    "shapes": interfaces.shapes,
+    "scaling": interfaces.scaling,
+    "commands": interfaces.commands,
+    "libraries": interfaces.libraries,
     "accuracy": accuracy.run,
 }
 

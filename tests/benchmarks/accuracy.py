@@ -15,7 +15,7 @@ from oracle.judge import judge
 
 from . import accuracy_data as data
 from . import accuracy_kernels as kernels
-from .doors import peak_bytes
+from .interfaces import peak_bytes
 from .measure import best, duration, row
 
 OPS = "sum", "mean", "sum_of_squares", "logsumexp", "prod"
