@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from .model.case import Case as Case
     from .model.contract import Contract as Contract
     from .model.operation import Op as Op
+    from .ops.formulas import formula as formula
     from .pytest.checks import parametrize_with_checks as parametrize_with_checks
     from .reference import gradient as gradient
     from .reference import reduce as reduce
@@ -51,6 +52,7 @@ _HOMES = {
     "check_rewrite": "rewrites",
     "describe": "describing",
     "dtypes": "dtypes",
+    "formula": "ops.formulas",
     "gradient": "reference",
     "load_case": "files.cases",
     "normalize_axes": "arrays.axes",

@@ -14,11 +14,14 @@ from hypothesis import strategies as st
 from hypothesis.strategies import DrawFn, SearchStrategy
 from numpy.typing import DTypeLike
 
-from .arrays.axes import Axis, Shape
+from .arrays.axes import Axis, Shape, matrix_shape, normalize_axes
 from .arrays.dtypes import Array, DType, as_dtype, format_of, is_float, limits
 from .arrays.layout import PLAIN, Layout, place
+from .arrays.sizes import nearest
 from .errors import UsageError
 from .generate import LAYOUTS, Recipe, expand, layout_named, make_case, patterns_for
+from .generate.layouts import with_unit_stride
+from .generate.limits import legal_shape
 from .model.case import Case
 from .model.contract import Contract, pairs
 from .model.operation import Op, OpLike
@@ -89,7 +92,9 @@ def axes(ndim: int) -> SearchStrategy[Axis]:
 def layouts(draw: DrawFn, shape: Shape) -> Layout:
     """Every kind of strides, alignment and writeability that a check uses."""
     name = draw(st.sampled_from(LAYOUTS))
-    return layout_named(name, shape, random.Random(draw(st.integers(0, 255))))
+    rng = random.Random(draw(st.integers(0, 255)))
+    unit = draw(st.sampled_from(("plain", "plain", "zero", "odd"))) if 1 in shape else "plain"
+    return with_unit_stride(layout_named(name, shape, rng), shape, unit, rng)
 
 
 def elements(dtype: DTypeLike, *, finite: bool = False) -> SearchStrategy[Any]:
@@ -130,7 +135,7 @@ def _elements(dtype: DType, finite: bool) -> SearchStrategy[Any]:
 def _values(draw: DrawFn, dtype: DType, shape: Shape, each: SearchStrategy[Any]) -> Array:
     size = math.prod(shape)
     # A short list repeats to fill the array, so that values shrink apart from the shape.
-    listed = draw(st.lists(each, min_size=min(size, 1), max_size=size))
+    listed = draw(st.lists(each, min_size=min(size, 1), max_size=min(size, 256)))
     return np.resize(np.array(listed, dtype), size).reshape(shape)
 
 
@@ -164,16 +169,28 @@ def _ranks(rules: Rules, least: int, most: int) -> list[int]:
 
 
 def _takes_rank(rules: Rules, rank: int) -> bool:
+    if rank < 2 and not rules.allows_sizes(1, nearest(rules.lengths, 1) if rank else 1):
+        return False
     return any(rules.allows_axes(rank, axis, False) for axis in ((None, -1, 0) if rank else [None]))
 
 
-def _arguments(draw: DrawFn, rules: Rules, shape: Shape) -> tuple[Axis, bool, Layout]:
-    """An axis, keepdims and a layout, each replaced by a plain one if the contract refuses it."""
-    options = draw(axes(len(shape))), None, -1, 0
-    axis = next(each for each in options if rules.allows_axes(len(shape), each, False))
-    keepdims = rules.allows_axes(len(shape), axis, True) and draw(st.booleans())
-    layout = draw(layouts(shape))
-    return axis, keepdims, layout if rules.allows_layout(layout) else PLAIN
+def _arguments(
+    draw: DrawFn, rules: Rules, shape: Shape, max_size: int
+) -> tuple[Shape, Axis, bool, Layout]:
+    """The nearest legal shape, with an axis, keepdims and a layout that the contract allows."""
+    rank = len(shape)
+    allowed = [a for a in (draw(axes(rank)), None, -1, 0) if rules.allows_axes(rank, a, False)]
+    for axis in allowed:
+        reduced = normalize_axes(axis, rank)
+        sides = legal_shape(shape, reduced, rules)
+        if sides != shape and math.prod(sides) > max_size:
+            fewer_rows = tuple(n if i in reduced else min(n, 2) for i, n in enumerate(sides))
+            sides = legal_shape(fewer_rows, reduced, rules)
+        if rules.allows_sizes(*matrix_shape(sides, reduced)):
+            break
+    keepdims = rules.allows_axes(rank, axis, True) and draw(st.booleans())
+    layout = draw(layouts(sides))
+    return sides, axis, keepdims, layout if rules.allows_layout(layout) else PLAIN
 
 
 def _options(draw: DrawFn, rules: Rules) -> tuple[str, ...]:
@@ -191,7 +208,7 @@ def _small(
         rank = draw(st.sampled_from(_ranks(rules, 0, 4)))
         shape = shapes(min_dims=rank, max_dims=rank)
     sides = draw(_as_strategy(shape).filter(lambda drawn: _takes_rank(rules, len(drawn))))
-    axis, keepdims, layout = _arguments(draw, rules, sides)
+    sides, axis, keepdims, layout = _arguments(draw, rules, sides, 2**14)
     x = draw(_values(rules.dtype, sides, _elements(rules.dtype, False) if each is None else each))
     if not (rules.options or rules.op.operands or rules.gradient):
         return make_case(rules, x, axis, keepdims, layout).placed()
@@ -208,7 +225,7 @@ def _large(draw: DrawFn, rules: Rules, max_size: int) -> Case:
         near = 1 << draw(st.integers(0, room.bit_length()))
         sides.append(min(max(near + draw(st.integers(-3, 40)), 1), room))
     shape = tuple(reversed(sides) if draw(st.booleans()) else sides)
-    axis, keepdims, layout = _arguments(draw, rules, shape)
+    shape, axis, keepdims, layout = _arguments(draw, rules, shape, max_size)
     pattern = draw(st.sampled_from(list(patterns_for(rules))))
     recipe = Recipe(shape, axis, keepdims, (pattern,), draw(st.integers(0, 2**32)), layout)
     return expand(recipe._replace(options=_options(draw, rules)), rules).placed()
@@ -223,7 +240,8 @@ def cases(
     elements: SearchStrategy[Any] | None = None,
 ) -> SearchStrategy[Case]:
     """Small cases that the contract allows, drawn element by element."""
-    return _rules(ops, dtypes, contract).flatmap(lambda rules: _small(rules, shape, elements))
+    chosen = _rules(ops, dtypes, contract)
+    return chosen.flatmap(lambda rules: _small(rules, shape, elements).filter(rules.allows))
 
 
 def large_cases(
@@ -234,9 +252,10 @@ def large_cases(
     max_size: int = 2**17,
 ) -> SearchStrategy[Case]:
     """Cases of up to `max_size` elements, expanded from a drawn shape, pattern and seed."""
-    return _rules(ops, dtypes, contract).flatmap(lambda rules: _large(rules, max_size))
+    chosen = _rules(ops, dtypes, contract)
+    return chosen.flatmap(lambda rules: _large(rules, max_size).filter(rules.allows))
 
 
 def cases_under(rules: Rules) -> SearchStrategy[Case]:
     """What a check draws."""
-    return _small(rules) | _large(rules, 2**14)
+    return (_small(rules) | _large(rules, 2**14)).filter(rules.allows)

@@ -34,7 +34,8 @@ def _parameters(call: Callable[..., Any]) -> list[Parameter] | None:
     names = re.findall(r"(?:^|,)\s*([A-Za-z_]\w*)", written[1]) if written else []
     if not set(names) & set(_AXIS_NAMES):
         return None
-    return [Parameter(name, Parameter.POSITIONAL_OR_KEYWORD) for name in names if name.islower()]
+    kind = Parameter.POSITIONAL_OR_KEYWORD
+    return [Parameter(name, kind, default=None) for name in names if name.islower()]
 
 
 class Function:
@@ -52,6 +53,7 @@ class Function:
         named = [each for each in parameters if each.kind not in _VARIADIC]
         takes_x_by_name = bool(parameters) and parameters[0].kind not in _VARIADIC
         self._names = [each.name for each in named[1 if takes_x_by_name else 0 :]]
+        self._without_default = {each.name for each in named if each.default is each.empty}
         self._open_ended = any(each.kind is Parameter.VAR_KEYWORD for each in parameters)
         self._positional = [p.name for p in named if p.kind is Parameter.POSITIONAL_ONLY]
         self.names_axis = any(name in self._names for name in _AXIS_NAMES)
@@ -70,7 +72,7 @@ class Function:
         return spellings[0] if self._open_ended else None
 
     def _named(self, argument: str) -> str | None:
-        spellings = argument, *getattr(self.op.argument(argument), "spellings", ())
+        spellings = argument, *self.op.argument(argument).spellings
         return next((name for name in spellings if name in self._names), None)
 
     def offers(self, listed: Collection[str] | None) -> list[str]:
@@ -90,6 +92,12 @@ class Function:
             for name in self._keywords
             if name in listed or (name in named and name in op.params)
         ]
+
+    @property
+    def required(self) -> tuple[str, ...]:
+        """The options that it cannot be called without."""
+        options = (name for name in self.op.options if name != "upstream")
+        return tuple(name for name in options if self._keywords[name] in self._without_default)
 
     @property
     def unpassed(self) -> list[str]:
@@ -184,7 +192,7 @@ def _without_axis(contract: Contract, op: Op, dtype: str) -> str:
             f"the contract says axes=single, but the function for {op} has no "
             f"parameter named {', '.join(_AXIS_NAMES)}"
         )
-    return "last" if axes == "last" else "all"
+    return "last" if axes == "last" or op.form.default_axis(2) == -1 else "all"
 
 
 def in_mapping(mapping: Mapping[Any, Any], source: Source | None = None) -> dict[Op, Function]:
@@ -228,7 +236,7 @@ def _named_for(op: Op, namespace: Any, source: Source | None) -> Iterator[Functi
     seen = []
     for name in (*sure, *op.aliases):
         call = getattr(namespace, name, None)
-        if callable(call) and call not in seen:
+        if callable(call) and call not in seen and not isinstance(call, Op):
             function = Function(op, call, source and source.attribute(name), name)
             # Without an axis, `add` or `maximum` is likely the elementwise one.
             if name in sure or function.names_axis:

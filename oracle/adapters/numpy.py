@@ -5,7 +5,7 @@ from ..model.contract import Contract
 from ..model.operation import Op
 from .protocol import Source
 from .scripted import Scripted, square_type
-from .spelling import keywords
+from .spelling import for_numpy, keywords
 
 _ALL = ["initial", "where", "dtype", "out"]
 
@@ -31,6 +31,11 @@ _FUNCTIONS = {
 }
 for _name in ("sum", "prod", "mean", "min", "max", "argmin", "argmax", "cumsum", "cumprod"):
     _FUNCTIONS[f"nan{_name}"] = f"np.nan{_name}", _ALL
+for _name in ("var", "std", "nanvar", "nanstd"):
+    _FUNCTIONS[_name] = f"np.{_name}", ["ddof"]
+_FUNCTIONS["l1_norm"] = "np.linalg.vector_norm", []
+_FUNCTIONS["l2_norm"] = "np.linalg.vector_norm", []
+_FUNCTIONS["vecdot"] = "np.vecdot", []
 
 CONTRACT = Contract(
     # NumPy documents that it works in the input's type, but for the mean of float16.
@@ -38,11 +43,11 @@ CONTRACT = Contract(
     # `np.sum` documents pairwise summation where no axis is given. Blocks of 128 and halving
     # up to 2**28 terms take under 64 roundings.
     depth={("sum", "float32", "float64", "full"): 64},
-    # Its NaN-skipping functions take bfloat16, which is not NumPy's, for a type without NaN.
+    # These take bfloat16, which is not NumPy's, for a type that is no float and has no NaN.
     dtypes={
         name: [dtype for dtype in Op(name).dtypes if dtype != "bfloat16"]
         for name in _FUNCTIONS
-        if name.startswith("nan")
+        if name.startswith("nan") or name in ("l1_norm", "l2_norm", "vecdot")
     },
     options={name: options for name, (_, options) in _FUNCTIONS.items()},
     empty="raise",
@@ -55,6 +60,10 @@ class NumPy(Scripted):
 
     def source(self, case: Case) -> Source:
         function, _ = _FUNCTIONS[case.op.names[0]]
+        if case.op is Op.L1_NORM:
+            return Source((), f"{function}(x, ord=1, {keywords(case)})")
+        if case.op is Op.VECDOT:
+            return Source((), f"{function}(x, {for_numpy(case, 'y')}, axis={case.axis})")
         if case.op is not Op.SQUARE_ADD:
             return Source((), f"{function}(x, {keywords(case)})")
         wide = square_type(case)

@@ -10,7 +10,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple, TypeVar
 
+from numpy.typing import DTypeLike
+
 from ..errors import UnknownOpError, UsageError, summary
+from ..model.arguments import Role
 from ..model.case import Case
 from ..model.contract import (
     Contract,
@@ -21,6 +24,7 @@ from ..model.contract import (
     settings_in,
 )
 from ..model.operation import Op
+from ..model.rules import Rules
 from . import loading, search_path
 from .array_api import ArrayApiAdapter, is_namespace
 from .functions import Function, FunctionAdapter, in_mapping, in_namespace
@@ -62,6 +66,17 @@ class Target:
         if isinstance(self.adapter, FunctionAdapter):
             return self.adapter.narrow(self.declared)
         return self.declared
+
+    def rules(self, op: Op, dtype: DTypeLike) -> Rules:
+        rules, function = self.contract.rules(op, dtype), self.function(op)
+        if function is None or not function.required:
+            return rules
+        options = tuple(dict.fromkeys((*rules.options, *function.required)))
+        columns = (
+            getattr(op.options[name], "role", None) is Role.COLUMN for name in function.required
+        )
+        axes = "last" if any(columns) and rules.axes != "all" else rules.axes
+        return rules.replace(options=options, required=function.required, axes=axes)
 
     def function(self, op: Op) -> Function | None:
         if isinstance(self.adapter, FunctionAdapter):

@@ -42,7 +42,7 @@ class _Witness(NamedTuple):
 @quietly()
 def measure(target: Target, check: Check, seed: int, runner: LocalRunner) -> Behaviour:
     assert check.op is not None
-    declared = target.contract.rules(check.op, check.dtype).replace(depth=None, reproducible=False)
+    declared = target.rules(check.op, check.dtype).replace(depth=None, reproducible=False)
     failures = (
         runner.run(case, declared).verdict.failure for case in sources.probes_of_support(declared)
     )

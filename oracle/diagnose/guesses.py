@@ -62,6 +62,8 @@ def explains(
         return False
     if not output.size:
         return True
+    if not case.op.form.independent and any(guess.rows for guess in guesses):
+        return False
     top, bottom = 0, case.outputs
     if failure is not None:
         top = wrong_row(case, failure, rules)
@@ -209,6 +211,12 @@ def _misreadings(case: Case, failure: Failure, rules: Rules) -> Iterator[Guess]:
             yield Guess(f"as if {name} is ignored", f"no {name}", ignores=name)
     if rules.floating:
         yield from _specials(case, got, rules)
+    if "variance" in rules.op.fields and rules.variance != "one-pass":
+        text = "as if the variance is mean(x * x) - mean(x) ** 2, which cancels"
+        yield Guess(text, "variance", changes={"variance": "one-pass"})
+    if "intermediates" in rules.op.fields and not rules.element.holds(rules.working):
+        text = f"as if each step is rounded to {rules.element.name}"
+        yield Guess(text, "narrow", changes={"intermediates": "element"})
     if "ties" in rules.op.fields:
         for ties in ("first", "last"):
             yield Guess(f"as if the {ties} of equal terms wins", "ties", changes={"ties": ties})

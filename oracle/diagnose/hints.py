@@ -16,6 +16,8 @@ _OTHER_CHOICES = [
     ("ties", "any"),
     ("subnormals", "flush"),
     ("squares", "scaled"),
+    ("variance", "one-pass"),
+    ("intermediates", "element"),
     ("logs", "absolute"),
     ("depth", None),
     ("rounding", "faithful"),
@@ -45,7 +47,7 @@ def candidates(rules: Rules, kind: Kind, needs: Iterable[str]) -> Iterator[Setti
     if kind in (Kind.RUNS_DIFFER, Kind.BATCHES_DIFFER):
         choices += [("reproducible", "runs" if kind is Kind.BATCHES_DIFFER else False)]
     for need in needs:
-        if need in rules.options:
+        if need in rules.options and need in rules.op.options:
             choices.append(("options", tuple(name for name in rules.options if name != need)))
         choices += _NARROWER_INPUTS.get(need, [])
     if kind is Kind.RAISED and set(needs) <= _ARGUMENT_NEEDS:

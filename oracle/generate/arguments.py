@@ -8,10 +8,11 @@ import numpy as np
 from ..arrays.axes import Axis, Shape
 from ..arrays.dtypes import Array
 from ..arrays.layout import PLAIN, Layout
-from ..model.arguments import Holds, Operand
+from ..model.arguments import Holds, Operand, Role
 from ..model.case import Case
 from ..model.rules import Rules
 from .layouts import LAYOUTS, layout_named
+from .limits import confined, resized
 
 _WRITABLE = ("offset", "transposed", "stepped", "padded")  # and within every library's means
 
@@ -28,8 +29,10 @@ def make_case(
 ) -> Case:
     """A case around `x`. Without a seed, its arguments are fixed and plainly laid out."""
     op = rules.op
-    case = Case.bare(op, x, axis, keepdims, layout)
-    chosen = {"upstream"} if rules.gradient else set(options)
+    if rules.lengths is not None or rules.outputs is not None:
+        x, layout = resized(x, axis, layout, rules)
+    case = Case.bare(op, confined(x, rules), axis, keepdims, layout)
+    chosen = {*options, *rules.required, *(["upstream"] if rules.gradient else [])}
     if not (chosen or op.operands or op.params):
         return case
     rng = np.random.default_rng(1 if seed is None else seed)
@@ -45,10 +48,13 @@ def make_case(
         value = argument.draw(case, rules, rng)
         if not isinstance(argument, Operand):
             case.set(name, value)
+        elif name in op.options and argument.role is Role.COLUMN and case.axes != (x.ndim - 1,):
+            continue  # libraries disagree on where it would go
         elif value is case.x:
             case.set(name, value, layout)
         else:
             plain = seed is None or rules.gradient
+            value = confined(value, rules) if argument.holds is Holds.VALUES else value
             case.set(name, value, PLAIN if plain else _layout(argument, value.shape, rules, rng))
     return case
 

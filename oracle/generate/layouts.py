@@ -20,7 +20,6 @@ LAYOUTS = (
     "broadcast",
     "overlapping",
     "tangled",
-    "unit strides",
 )
 
 
@@ -61,12 +60,6 @@ def layout_named(name: str, shape: Shape, rng: random.Random) -> Layout:
             strides = strides_for(shape, broadcast=_repeated(long, rng))
         case "overlapping":  # sliding windows
             strides = strides_for(shape, gaps={len(shape) - 2: 1 - shape[-1]})
-        case "unit strides":  # an axis of length 1 may have any, and the array is still contiguous
-            size = math.prod(shape)
-            free = rng.choice((0, size, size, 1 - size, 3, 2 * size + 1))
-            strides = tuple(
-                free if n == 1 else s for n, s in zip(shape, strides_for(shape), strict=True)
-            )
         case _:
             strides = strides_for(shape, order=shuffled, gaps={rng.choice(long): 1}, backward=some)
     return Layout(
@@ -74,3 +67,13 @@ def layout_named(name: str, shape: Shape, rng: random.Random) -> Layout:
         offset=rng.randrange(4) if name == "tangled" else 0,
         writeable=name not in ("broadcast", "overlapping"),
     )
+
+
+def with_unit_stride(layout: Layout, shape: Shape, kind: str, rng: random.Random) -> Layout:
+    """An axis of length 1 may have any stride, and the array is contiguous all the same."""
+    if kind == "plain" or 1 not in shape or 0 in shape:
+        return layout
+    size = math.prod(shape)
+    free = 0 if kind == "zero" else rng.choice((size + 1, 2 * size + 1, -size - 1, 7))
+    strides = zip(shape, layout.strides or strides_for(shape), strict=True)
+    return layout._replace(strides=tuple(free if n == 1 else stride for n, stride in strides))

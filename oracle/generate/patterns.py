@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays.dtypes import Array, limits
+from ..model.limits import ends_of
 from ..model.rules import Rules
 
 _PERIOD = 2039
@@ -151,7 +152,24 @@ class RowMaker:
 @lru_cache(maxsize=256)
 def patterns_for(rules: Rules) -> dict[str, Pattern]:
     """The patterns by name. The first shows every term best, and one is always called "lone"."""
-    return {pattern.name: pattern for pattern in rules.contracted.patterns(rules)}
+    patterns = rules.contracted.patterns(rules)
+    if isinstance(rules.values, tuple):
+        patterns = [*patterns, *_across_the_range(rules)]
+    return {pattern.name: pattern for pattern in patterns}
+
+
+def _across_the_range(rules: Rules) -> list[Pattern]:
+    low, high = ends_of(rules)
+
+    def between(make: RowMaker) -> Array:
+        return make.noise(lambda k: (share := make.rng.random(k)) * high + (1 - share) * low)
+
+    return [
+        constant("at the low end", low),
+        constant("at the high end", high),
+        Pattern("at both ends", lambda make: make.among([low, high]), Tier.CORE),
+        Pattern("across the range", between, Tier.CORE),
+    ]
 
 
 def planted(

@@ -1,5 +1,6 @@
 """The cases that put a contract's promises of depth and reproducibility to the test."""
 
+import math
 import random
 from collections.abc import Iterator
 from itertools import product
@@ -8,11 +9,13 @@ import numpy as np
 
 from ..arrays.axes import PATHS, Axis, Shape, from_rows, normalize_axes, path_of
 from ..arrays.dtypes import Array
+from ..arrays.sizes import nearest
 from ..model.case import Case
 from ..model.rules import Rules
 from .accuracy import DEPTH_PATTERNS, ORDER_SENSITIVE
 from .arguments import make_case
 from .layouts import layout_named
+from .limits import legal_shape
 from .patterns import RowMaker, patterns_for
 from .recipe import Recipe, expand
 
@@ -35,7 +38,7 @@ def shape_on_path(rules: Rules, path: str, outputs: int, length: int) -> tuple[S
         shape = (1,) * (rank - len(sides)) + sides
         allowed = len(shape) == rank and rules.allows_axes(rank, axis, False)
         if allowed and path_of(normalize_axes(axis, rank), rank) == path:
-            return shape, axis
+            return legal_shape(shape, normalize_axes(axis, rank), rules), axis
     return None
 
 
@@ -93,7 +96,9 @@ def promised(rules: Rules, seed: int, thrifty: bool) -> Iterator[Case]:
 
 def _batches(rules: Rules, path: str, length: int, sizes: list[int], seed: int) -> Iterator[Case]:
     """Batches of which each shares rows with the one before, at other places."""
-    patterns = patterns_for(rules)
+    patterns, length = patterns_for(rules), nearest(rules.lengths, length)
+    if path != "full":
+        sizes = [nearest(rules.outputs, size) for size in sizes]
     name = ORDER_SENSITIVE if ORDER_SENSITIVE in patterns else next(iter(patterns))
 
     def rows_of(pattern: str, count: int) -> Array:
@@ -102,7 +107,9 @@ def _batches(rules: Rules, path: str, length: int, sizes: list[int], seed: int) 
             return patterns[pattern].fill(maker)
 
     def batch(rows: Array) -> Iterator[Case]:
-        if found := shape_on_path(rules, path, len(rows), length):
+        if (found := shape_on_path(rules, path, len(rows), length)) and math.prod(
+            found[0]
+        ) == rows.size:
             shape, axis = found
             x = from_rows(rows, shape, normalize_axes(axis, len(shape)))
             yield make_case(rules, np.ascontiguousarray(x), axis)

@@ -82,7 +82,7 @@ class _Reporter(Observer):
             return found
         target = self._worker.target.ready_for(case.op, check.function)
         runner = RemoteRunner(self._worker, check, self._timeout, wary=True)
-        rules = target.contract.rules(case.op, case.x.dtype)
+        rules = target.rules(case.op, case.x.dtype)
         vetted = in_a_new_process(found, first, before, rules, runner)
         if vetted is found and not found.stateful:
             sound.add(cause)

@@ -44,6 +44,7 @@ class Operand:
     draw: Draw
     holds: Holds = Holds.VALUES
     plain: Any = 1  # the simplest element
+    spellings: tuple[str, ...] = ()  # other names that a function may give it
     wrapper: Callable[..., Op] | None = None  # of an option
 
     def shape(self, case: Case) -> Shape:
@@ -79,7 +80,8 @@ class Operand:
         return value
 
     def dtype(self, case: Case) -> DType:
-        return np.dtype({Holds.MASK: bool, Holds.INDICES: np.int64}.get(self.holds, case.x.dtype))
+        values = case.op.default_result(case.x.dtype)
+        return np.dtype({Holds.MASK: bool, Holds.INDICES: np.int64}.get(self.holds, values))
 
     def poison(self, op: Op, dtype: DType) -> Any:
         """What fills the memory around it."""

@@ -79,6 +79,8 @@ class Case:
         self._lay_out(op, array, axis, keepdims, layout, in_range)
         if arguments or op.operands or op.params:
             self._take(x, arguments, layouts or {})
+        if objection := op.objection(self):
+            raise UsageError(objection)
         if not array.size or self.arguments:
             refuse_oversize("the result", math.prod(self.output_shape))
 
@@ -108,7 +110,6 @@ class Case:
                 self.set(name, argument.checked(name, self.x, self), self.layout)
             elif value is not None:
                 self.set(name, argument.checked(name, value, self), layouts.get(name))
-        op.validate(self)
 
     @classmethod
     def bare(

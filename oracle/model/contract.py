@@ -19,7 +19,9 @@ from ..arrays.dtypes import (
     dtype_name,
     name_of,
 )
+from ..arrays.sizes import common
 from ..errors import UsageError, unknown
+from .limits import checked_sizes, checked_values, refuse_empty_limits
 from .operation import Op, OpLike, every_op, refuse_result
 from .rules import Depths, Rules
 from .scopes import EVERYWHERE, Scope, refuse_idle, scopes_of
@@ -31,6 +33,8 @@ CHOICES: dict[str, tuple[Any, ...]] = {
     "result_dtype": ("widen", "same", *DTYPES),
     "accumulator": ("default", "native", *FORMATS),
     "squares": ("direct", "scaled"),
+    "variance": ("two-pass", "one-pass"),
+    "intermediates": ("accumulator", "element"),
     "rounding": ("nearest", "faithful"),
     "logs": ("absolute", "relative"),
     "reproducible": (False, "runs", "batches"),
@@ -58,9 +62,7 @@ class Setting(NamedTuple):
     def option(self) -> str:
         """As the command line takes it."""
         name = ".".join([*filter(None, self.scope), self.key])
-        if isinstance(self.value, list | tuple):
-            return f"--contract {name}={','.join(map(str, self.value))}"
-        return f"--contract {name}={str(self.value).lower()}"
+        return f"--contract {name}={as_text(self.value)}"
 
     def __str__(self) -> str:
         value = list(self.value) if isinstance(self.value, tuple) else self.value
@@ -81,6 +83,8 @@ class Contract:
     result_dtype: Scoped[str | Callable[[Op, DType], DTypeLike]] = "widen"
     accumulator: Scoped[str] = "default"
     squares: Scoped[str] = "direct"
+    variance: Scoped[str] = "two-pass"
+    intermediates: Scoped[str] = "accumulator"
     depth: Scoped[int | None] = None
     rounding: Scoped[str] = "nearest"
     logs: Scoped[str] = "absolute"
@@ -94,6 +98,9 @@ class Contract:
     axes: Scoped[str] = "any"
     keepdims: Scoped[bool] = True
     ranks: Scoped[Collection[int] | None] = None
+    lengths: Scoped[Collection[int] | int | None] = None
+    outputs: Scoped[Collection[int] | int | None] = None
+    values: Scoped[str | tuple[float, float]] = "any"
     layouts: Scoped[str] = "any"
     bad_axis: Scoped[str] = "unspecified"
     order: Scoped[str] = "usual"
@@ -132,11 +139,15 @@ class Contract:
         depths = Depths(*(self.setting("depth", op, name_of(dtype), path) for path in PATHS))
         promised = any(depths) and op.heeds("depth", depths, name_of(dtype))
         settings["depth"] = depths if promised else None
-        offered = op.params if settings["options"] is None else settings["options"]
+        offered = settings["options"] or ()
         settings["options"] = tuple(name for name in (*op.params, *op.options) if name in offered)
-        if not op.heeds("nan", settings["nan"], name_of(dtype)):
-            settings["nan"] = _DEFAULTS["nan"]
+        for key in ("nan", "values"):
+            if not op.heeds(key, settings[key], name_of(dtype)):
+                settings[key] = _DEFAULTS[key]
+        for key in ("ranks", "lengths"):
+            settings[key] = common(settings[key], getattr(op, key))
         rules = Rules(op, dtype, **settings)
+        refuse_empty_limits(rules)
         forms = product(rules.ranks or [1], (None, -1, 0))
         if not any(rules.allows_axes(n, axis, False) for n, axis in forms if n or axis is None):
             raise UsageError(
@@ -208,6 +219,13 @@ class Contract:
 
 
 _DEFAULTS = {field.name: field.default for field in dataclasses.fields(Contract)}
+
+
+def as_text(value: Any) -> str:
+    """A setting's value as the command line takes it."""
+    if isinstance(value, range):
+        return f"{value.start}:{value.stop}:{value.step}"
+    return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value).lower()
 
 
 def as_list(items: Any) -> list[Any]:
@@ -315,8 +333,12 @@ def _checked(key: str, value: Any) -> Any:
         if value not in CHOICES[key] and not (key == "result_dtype" and callable(value)):
             raise unknown(f"{key} setting", value, map(str, CHOICES[key]))
         return value
+    if key == "values":
+        return checked_values(value)
     if value is None:
         return None
+    if key in ("lengths", "outputs"):
+        return checked_sizes(key, value)
     if key == "depth":
         if isinstance(value, bool) or not isinstance(value, Integral) or value < 1:
             raise UsageError(f"depth must be None or a whole number from 1 up, not {value!r}")

@@ -21,6 +21,7 @@ class Form:
     passes_axis = True
     passes_keepdims = True
     per_element = False
+    independent = True  # or else a result may depend on other rows, and all count as one
 
     def takes(self, ndim: int, axis: Axis, keepdims: bool) -> bool:
         return True

@@ -30,7 +30,8 @@ _OPS: dict[str, Op] = {}  # by its own name, in the order of definition
 _BY_ANY_NAME: dict[str, Op] = {}
 
 _FIELDS_OF_ANY_OP = {"ops", "dtypes", "result_dtype", "options", "reproducible", "subnormals"}
-_FIELDS_OF_ANY_OP |= {"axes", "keepdims", "ranks", "layouts", "bad_axis"}
+_FIELDS_OF_ANY_OP |= {"axes", "keepdims", "ranks", "layouts", "bad_axis", "lengths", "outputs"}
+_FIELDS_OF_ANY_OP |= {"values"}
 
 
 class _Lookup(type):
@@ -72,6 +73,9 @@ class Op(str, metaclass=_Lookup):
     """Names that a module may also use for an elementwise function."""
     dtypes: tuple[str, ...] = DTYPES
     form: Form = PER_ROW
+    ranks: tuple[int, ...] | None = None
+    lengths: range | None = None
+    """Of a row, if it is not defined for all."""
     operands: Mapping[str, Operand] = {}
     """The arrays that it needs beside `x`."""
     params: Mapping[str, Param] = {}
@@ -85,6 +89,10 @@ class Op(str, metaclass=_Lookup):
     """A term that changes the result of whoever reads it by mistake."""
     selects = False
     """Whether it picks among its terms, and so has no use for a NaN's value."""
+    cost = 1
+    """About how long it takes to run and judge an element, beside ADD."""
+    works_on_each_term = False
+    """Whether judging it takes arrays as large as `x`, even for one result a row."""
     assumed = False
     """Whether a target that lists no ops is taken to have it."""
     has_own_name = True
@@ -94,7 +102,7 @@ class Op(str, metaclass=_Lookup):
 
     def __init__(self, name: Any) -> None:
         self.names = self.names or (self.lower(),)
-        self.origin = _origin(type(self).__module__)
+        self.origin = origin_of(type(self).__module__)
 
     def exact(self, row: Row, rules: Rules, bits: int) -> Callable[[int], Between]:
         """By plain loops: from the place of one of a row's results to bounds on its true value."""
@@ -135,8 +143,9 @@ class Op(str, metaclass=_Lookup):
     def must_raise(self, case: Case, rules: Rules) -> bool:
         return False
 
-    def validate(self, case: Case) -> None:
-        """Raise a `UsageError` for arguments that have the right form but make no sense."""
+    def objection(self, case: Case) -> str:
+        """What is wrong with a call whose arguments have the right form but make no sense."""
+        return ""
 
     def under(self, rules: Rules) -> Op:
         """The op as a contract changes it."""
@@ -176,6 +185,8 @@ class Op(str, metaclass=_Lookup):
         if key == "nan" and value == "unspecified" and not self.selects:
             return False
         if key in ("nan", "subnormals", "depth") and dtype not in FLOATS:
+            return False
+        if key == "values" and value == "finite" and dtype not in FLOATS:
             return False
         if key == "overflow" and dtype in FLOATS:
             return False
@@ -221,6 +232,12 @@ def is_built_in(op: Op) -> bool:
     return op.origin[0].startswith("oracle.")
 
 
+def is_taken(name: str) -> bool:
+    """Whether a built-in op goes by this name."""
+    every_op()
+    return name.lower() in _BY_ANY_NAME and is_built_in(_BY_ANY_NAME[name.lower()])
+
+
 def _register(op: Op) -> None:
     """A user's op replaces an earlier one of its name, but never a built-in one."""
     if not is_built_in(op):
@@ -247,7 +264,7 @@ def _find(name: object) -> Op:
     return _BY_ANY_NAME[str(name).lower()]
 
 
-def _origin(module: str) -> tuple[str, str | None]:
+def origin_of(module: str) -> tuple[str, str | None]:
     return module, getattr(sys.modules.get(module), "__file__", None)
 
 

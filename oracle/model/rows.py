@@ -11,7 +11,7 @@ import numpy as np
 
 from ..arrays.axes import Shape
 from ..arrays.dtypes import Array
-from .arguments import Holds, Operand
+from .arguments import Holds, Operand, Role
 from .case import Case
 
 _BLOCK = 1 << 16
@@ -40,6 +40,7 @@ class Row(NamedTuple):
     terms: Numbers | list[Any]
     arguments: Mapping[str, Any] = {}
     gaps: bool = False
+    shape: Shape = ()  # before it was flattened
 
 
 @dataclass(slots=True)
@@ -53,13 +54,18 @@ class Rows:
 
     @classmethod
     def of(cls, case: Case) -> Rows:
-        x, arguments = case.x, {}
+        x, arguments, whole = case.x, {}, not case.op.form.independent
         for name, value in case.arguments.items():
             argument = case.op.argument(name)
             if not isinstance(argument, Operand):
                 arguments[name] = value
             elif argument.holds is not Holds.RESULTS:
-                arguments[name] = argument.to_rows(value, case)
+                rows = argument.to_rows(value, case)
+                arguments[name] = (
+                    rows.reshape(1, -1) if whole and argument.role is not Role.COLUMN else rows
+                )
+        if whole:
+            return cls(x.reshape(1, -1), x.shape, x.strides, arguments)
         shape = tuple([x.shape[axis] for axis in case.axes])
         return cls(case.rows(), shape, tuple([x.strides[axis] for axis in case.axes]), arguments)
 
@@ -87,7 +93,7 @@ class Rows:
             name: Numbers(value[i]) if isinstance(value, np.ndarray) else value
             for name, value in self.arguments.items()
         }
-        return Row(Numbers(self.x[i]), arguments)
+        return Row(Numbers(self.x[i]), arguments, shape=self.shape)
 
     def only(self, kept: Array) -> Rows:
         return self.replace(present=kept if self.present is None else self.present & kept)

@@ -1,13 +1,18 @@
 """A contract as it applies to one op and dtype."""
 
 import dataclasses
+import math
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
 from ..arrays.axes import path_of
-from ..arrays.dtypes import FLOAT32, FORMATS, DType, Format, as_dtype, format_of, is_float
+from ..arrays.dtypes import FLOAT32, FORMATS, Array, DType, Format, as_dtype, format_of, is_float
 from ..arrays.layout import Layout
+from ..arrays.sizes import Sizes
+from .arguments import Holds
 from .case import Case
 from .operation import Op
 
@@ -29,6 +34,8 @@ class Rules:
     result_dtype: str
     accumulator: str | Format
     squares: str
+    variance: str
+    intermediates: str
     depth: Depths | None
     rounding: str
     logs: str
@@ -43,9 +50,13 @@ class Rules:
     axes: str
     keepdims: bool
     ranks: tuple[int, ...] | None
+    lengths: Sizes | None
+    outputs: Sizes | None
+    values: str | tuple[float, float]
     layouts: str
     bad_axis: str
     gradient: bool = False  # every case has an upstream
+    required: tuple[str, ...] = ()  # options that the function has no default for
     most_roundings: int | None = None  # the depth on one case's path; see `for_case`
 
     def replace(self, **changes: Any) -> "Rules":
@@ -72,7 +83,8 @@ class Rules:
         return "accumulator" in self.op.fields and is_float(self.result)
 
     def for_case(self, case: Case) -> "Rules":
-        if self.depth is None or case.options:  # an option may take another route
+        rerouted = any(self.op.options[name].wrapper or name == "out" for name in case.options)
+        if self.depth is None or rerouted:  # NumPy's options take another route
             return self
         return _with_most_roundings(self, getattr(self.depth, path_of(case.axes, case.x.ndim)))
 
@@ -144,7 +156,7 @@ class Rules:
             case "last":
                 return ndim > 0 and axis in (-1, ndim - 1)
             case "all":
-                return axis is None or (form.per_element and ndim == 1 and axis in (0, -1))
+                return axis is None or (ndim == 1 and not form.takes(1, None, False))
         return True
 
     def allows_layout(self, layout: Layout) -> bool:
@@ -157,11 +169,36 @@ class Rules:
             self.allows_axes(case.x.ndim, case.axis, case.keepdims)
             and self.allows_layout(case.layout)
             and (case.in_range or self.bad_axis == "raise")
-            and (not case.arguments or self._allows_arguments(case))
+            and self._allows_arguments(case)
+            and (not case.in_range or self.allows_sizes(case.outputs, case.length))
+            and (self.values == "any" or self._allows_values(case))
+            and not self.op.objection(case)
         )
+
+    def allows_sizes(self, outputs: int, length: int) -> bool:
+        legal_length = self.lengths is None or length in self.lengths
+        return legal_length and (self.outputs is None or outputs in self.outputs)
+
+    @cached_property
+    def extent(self) -> tuple[float, float]:
+        """The least and the greatest legal value."""
+        if isinstance(self.values, tuple):
+            return self.values
+        largest = self.element.largest if self.floating and self.values == "finite" else math.inf
+        return -largest, largest
+
+    def in_extent(self, values: Array) -> bool:
+        wide = values.astype(np.float64)
+        return bool(((wide >= self.extent[0]) & (wide <= self.extent[1])).all())
+
+    def _allows_values(self, case: Case) -> bool:
+        operands = (v for _, operand, v in case.operands() if operand.holds is Holds.VALUES)
+        return all(map(self.in_extent, (case.x, *operands)))
 
     def _allows_arguments(self, case: Case) -> bool:
         if not all(map(self.allows_layout, case.layouts.values())):
+            return False
+        if not all(name in case.arguments for name in self.required):
             return False
         for name, param in self.op.params.items():
             if name not in self.options and param.default not in (None, case.arguments[name]):

@@ -34,3 +34,5 @@ for _op in (ADD, MUL, MEAN, MIN, MAX, ARGMIN, ARGMAX, CUMSUM, CUMPROD):
 
 for _op in (ADD, MUL, MIN, MAX, MEAN):
     Segmented(_op, f"SEGMENT_{_op.names[0].upper()}")
+
+from .formulas import built_in as built_in  # noqa: E402 (reports list formulas last)

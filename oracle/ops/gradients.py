@@ -1,5 +1,6 @@
 """The vector-Jacobian product of a reduction. Each element has its own accepted set."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -54,8 +55,9 @@ class Gradient(Wrapper):
 
 
 def _draw_upstream(case: Case, rules: Rules, rng: np.random.Generator) -> Array:
-    weights = rng.uniform(0.25, 4, case.outputs) * rng.choice([-1, 1], case.outputs)
-    return np.reshape(weights.astype(rules.dtype), case.output_shape)
+    count = min(math.prod(case.output_shape), 4093)
+    weights = rng.uniform(0.25, 4, count) * rng.choice([-1, 1], count)
+    return np.resize(weights.astype(rules.dtype), case.output_shape)
 
 
 UPSTREAM = Operand(Role.RESULT, _draw_upstream, wrapper=Gradient)

@@ -1,12 +1,13 @@
 """Skipping NaN, under a name such as `nansum` or under `Contract(nan="ignore")`."""
 
+import math
 from collections.abc import Callable, Mapping
 from functools import partial
 
 import numpy as np
 
 from ..arrays.dtypes import Array
-from ..generate.patterns import Pattern, RowMaker, Tier
+from ..generate.patterns import EVERY_SEAM, Pattern, RowMaker, Tier
 from ..judge.accepted import Accepted
 from ..model.case import Case
 from ..model.operation import Op
@@ -69,20 +70,37 @@ class SkipNan(Wrapper):
         plain = self.inner.patterns(rules)
         if not rules.floating:
             return plain
-        first, lone = plain[0], next(each for each in plain if each.name == "lone")
         if "ties" in self.fields:  # a call that may raise would not show its other rows
             plain = [each for each in plain if each.name != "all nan"]
-        holes = [
-            ("with NaN here and there", first, _scattered, Tier.CORE),
-            ("lone among NaN", lone, _around_one, Tier.CORE),
-            ("after NaN", first, _leading, Tier.CORE),
-            ("before NaN", first, _trailing, Tier.USUAL),
-        ]
-        gappy = [
-            Pattern(name, partial(_with_holes, pattern, where), tier, special=True)
-            for name, pattern, where, tier in holes
-        ]
-        return [*gappy, *plain]
+        return with_holes(plain)
+
+
+def with_holes(plain: list[Pattern]) -> list[Pattern]:
+    """The patterns, after some more that have NaN in many places."""
+    first, lone = plain[0], next(each for each in plain if each.name == "lone")
+
+    def any_other(make: RowMaker) -> Array:
+        return plain[make.below(len(plain))].fill(make)
+
+    def extremes(make: RowMaker) -> Array:
+        """What a kernel that puts a finite value in place of NaN would take it for."""
+        largest = make.rules.element.largest
+        return make.full((math.inf, -math.inf, largest, -largest)[make.below(4)])
+
+    holes = [
+        ("with NaN here and there", first, _scattered, Tier.CORE),
+        ("lone among NaN", lone, _around_one, Tier.CORE),
+        ("after NaN", first, _leading, Tier.CORE),
+        ("before NaN", first, _trailing, Tier.USUAL),
+        ("any with NaN", Pattern("", any_other), _scattered, Tier.USUAL),
+    ]
+    if lone.spots >= EVERY_SEAM:  # one term decides
+        holes.append(("extreme after NaN", Pattern("", extremes), _leading, Tier.USUAL))
+    gappy = [
+        Pattern(name, partial(_with_holes, pattern, where), tier, special=True)
+        for name, pattern, where, tier in holes
+    ]
+    return [*gappy, *plain]
 
 
 def _with_holes(pattern: Pattern, where: Callable[[RowMaker], Array], make: RowMaker) -> Array:

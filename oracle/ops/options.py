@@ -86,7 +86,7 @@ class Started(Wrapper):
 def _draw_start(case: Case, rules: Rules, rng: np.random.Generator) -> Any:
     """One of the terms keeps an exact sum exact, and is a close rival for a maximum."""
     dtype = as_dtype(case.arguments.get("dtype", rules.dtype))
-    choices = [2, 3, 100 if case.op.selects else 5, case.op.identity(dtype).item()]
+    choices = [0, 1, 3, 100 if case.op.selects else 5, case.op.identity(dtype).item()]
     if limits(dtype)[0] < 0:
         choices.append(-100 if case.op.selects else -3)
     if case.x.size and dtype == rules.dtype:

@@ -21,7 +21,7 @@ from .wrapper import Wrapper
 
 
 class Scan(Wrapper):
-    form = PER_ELEMENT
+    form, cost = PER_ELEMENT, 5
     inner: Reducer
 
     def __new__(cls, inner: Reducer, name: str, *others: str) -> Self:

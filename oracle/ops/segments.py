@@ -63,7 +63,7 @@ def _draw_ids(case: Case, rules: Rules, rng: np.random.Generator) -> Array:
 class Segmented(Wrapper):
     """An empty segment gives the identity. A mean has none, and may give 0 or NaN."""
 
-    form = PER_SEGMENT
+    form, cost = PER_SEGMENT, 5
     params = {"num_segments": Param(_draw_count, _checked_count)}
     operands = {"segment_ids": Operand(Role.COLUMN, _draw_ids, Holds.INDICES, plain=0)}
     options = {"out": OUT}
@@ -72,12 +72,11 @@ class Segmented(Wrapper):
         super().__init__(inner, name)
         self.fields = inner.fields - {"depth", "logs", "empty"}
 
-    def validate(self, case: Case) -> None:
+    def objection(self, case: Case) -> str:
         ids, count = case.arguments["segment_ids"], case.arguments["num_segments"]
         for wrong in ids[(ids < 0) | (ids >= count)][:1]:
-            raise UsageError(
-                f"segment_ids holds {wrong}, but num_segments={count} allows 0 to {count - 1}"
-            )
+            return f"segment_ids holds {wrong}, but num_segments={count} allows 0 to {count - 1}"
+        return ""
 
     def exact(self, row: Row, rules: Rules, bits: int) -> Callable[[int], Between]:
         segments = defaultdict(list)

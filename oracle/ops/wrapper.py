@@ -22,6 +22,7 @@ _COPIED = (
     "neutral",
     "spoiler",
     "selects",
+    "cost",
 )
 
 
@@ -62,5 +63,5 @@ class Wrapper(Op):
     def must_raise(self, case: Case, rules: Rules) -> bool:
         return self.inner.must_raise(case, rules)
 
-    def validate(self, case: Case) -> None:
-        self.inner.validate(case)
+    def objection(self, case: Case) -> str:
+        return self.inner.objection(case)

@@ -13,7 +13,7 @@ from ..arrays.dtypes import Array, as_array, dtype_name, is_float
 from ..errors import UsageError
 from ..model.case import Case
 from ..model.contract import Contract, with_keywords
-from ..model.operation import Op, OpLike
+from ..model.operation import Op, OpLike, every_op
 from ..model.rows import Rows
 from ..model.rules import Rules
 from .folds import Between
@@ -43,7 +43,12 @@ def reduce(
 
 
 def gradient(
-    op: OpLike, x: ArrayLike, upstream: ArrayLike, axis: AxisLike = None, keepdims: bool = False
+    op: OpLike,
+    x: ArrayLike,
+    upstream: ArrayLike,
+    axis: AxisLike = None,
+    keepdims: bool = False,
+    **arguments: Any,
 ) -> Array:
     """The gradient of `sum(upstream * reduce(op, x))` with respect to `x`, rounded once.
 
@@ -53,9 +58,9 @@ def gradient(
     if not is_float(array.dtype):
         array = array.astype(np.float64)
     if "upstream" not in Op(op).options:
-        having = (each for each in Op if "upstream" in each.options)
+        having = (each for each in every_op() if "upstream" in each.options)
         raise UsageError(f"{Op(op)} has no gradient; these have: {', '.join(having)}")
-    case = Case(op, array, axis, keepdims, upstream=as_array(upstream))
+    case = Case(op, array, axis, keepdims, upstream=as_array(upstream), **arguments)
     return evaluate(case, _DEFAULT.rules(case.op, array.dtype))
 
 
@@ -63,12 +68,12 @@ def evaluate(case: Case, rules: Rules) -> Array:
     op, rows = rules.operation(case), Rows.of(case)
     result, width = op.result(rules), op.form.width(case)
     values = []
-    for i, index in enumerate(_slices(case)):
+    for i, index in enumerate(_slices(case) if op.form.independent else [(...,)]):
         row = rows.row(i)._replace(terms=case.x[index].ravel().tolist())
         results = cache(partial(op.exact, row, rules))
         for column in range(width):
             values.append(settle(partial(_bounds, results, column), result))
-    return op.form.from_rows(np.array(values, result).reshape(case.outputs, width), case)
+    return op.form.from_rows(np.array(values, result).reshape(len(rows.x), width), case)
 
 
 def _bounds(results: Callable[[int], Callable[[int], Between]], column: int, bits: int) -> Between:

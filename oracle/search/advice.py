@@ -83,7 +83,7 @@ class Adviser:
         """The setting for this dtype alone, if it would fail one that passes today."""
         op, contract = self._rules.op, self._target.contract
         for _, dtype in pairs(contract, op):
-            rules = contract.rules(op, dtype)
+            rules = self._target.rules(op, dtype)
             if rules.dtype == self._rules.dtype or not op.heeds(setting.key, setting.value, dtype):
                 continue
             if not case.options and not self._suits(setting, rules, case):

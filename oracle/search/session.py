@@ -68,9 +68,11 @@ class Session:
         self.target = target.ready_for(check.op, check.function)
         self.check, self.options, self.observer = check, options, observer
         self.runner = runner or LocalRunner(self.target.adapter)
-        self.rules = self.target.contract.rules(check.op, check.dtype)
+        self.rules = self.target.rules(check.op, check.dtype)
         if check.gradient:
-            self.rules = self.rules.replace(gradient=True, options=())
+            op = check.op  # NumPy's options have no gradient here, but a formula's own do
+            own = [n for n in self.rules.options if n not in op.options or not op.assumed]
+            self.rules = self.rules.replace(gradient=True, options=tuple(own))
         self.result = Result(check, whole_only=self.rules.axes == "all")
         if function := self.target.function(check.op):
             self.result.unpassed = function.unpassed
@@ -132,7 +134,11 @@ class Session:
         op = self.rules.op
         if self.target.declared.setting("options", op, self.check.dtype) is not None:
             return  # they are promised
-        for name in [name for name in self.rules.options if name in op.options]:
+        for name in [
+            name
+            for name in self.rules.options
+            if name in op.options and name not in self.rules.required
+        ]:
             case = sources.simplest(self.rules, [name])[0]
             outcome = self.runner.run(case, self.rules)
             failure = outcome.verdict.failure
@@ -174,7 +180,7 @@ class Session:
         if options.store is not None:
             for calls in stored_calls(options.cwd / options.store, rules.op, rules.dtype):
                 same_pass = Check.of(calls.case).gradient == self.check.gradient
-                if same_pass and all(map(rules.allows, calls.all)):
+                if same_pass and calls.case.op is rules.op and all(map(rules.allows, calls.all)):
                     yield calls
 
     def _generated(self) -> Iterator[Calls]:
@@ -188,7 +194,7 @@ class Session:
             if not entry.concerns(self.rules.op, self.check.dtype, self.check.gradient):
                 continue
             case = entry.witness.case
-            rules = self.target.contract.rules(case.op, case.x.dtype)
+            rules = self.target.rules(case.op, case.x.dtype)
             experiment = Experiment.showing(entry.witness, self.runner, rules, entry.kind)
             outcome = experiment.run(case, confirm=True) if rules.allows(case) else None
             failure = outcome and outcome.verdict.failure

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice, product
 
 import numpy as np
 
@@ -20,17 +21,29 @@ def _ones(
     """Rows of ones, reduced as a whole and along one axis, as far as the contract allows."""
     shape = ((1,) * rank + (2, 2, length))[-rank:] if rank else ()
     axes: tuple[int | None, ...] = (None, rank - 1) if rank else (None,)
-    if not rules.op.form.passes_axis:
+    if rank and rules.op.form.default_axis(rank) == 0:
         shape, axes = shape[::-1], (0,)
     for axis in axes:
         if rules.allows_axes(rank, axis, keepdims):
-            yield make_case(rules, np.ones(shape, rules.dtype), axis, keepdims, options=options)
+            case = make_case(rules, np.ones(shape, rules.dtype), axis, keepdims, options=options)
+            if rules.allows(case):
+                yield case
 
 
 def simplest(rules: Rules, options: Iterable[str] = ()) -> list[Case]:
     """The plainest cases that the contract allows."""
     ranks = [rank for rank in rules.ranks or (1, 2) if rank][:2] or [0]
-    return [case for rank in ranks for case in _ones(rules, rank, 8, options=options)]
+    cases = [case for rank in ranks for case in _ones(rules, rank, 8, options=options)]
+    return cases or list(islice(_cubes(rules, options), 2))
+
+
+def _cubes(rules: Rules, options: Iterable[str]) -> Iterator[Case]:
+    """For a formula that splits another axis than the last into groups."""
+    for side, rank in product((4, 12, 32), rules.ranks or (2, 3)):
+        if side**rank <= 1 << 20 and rules.allows_axes(rank, -1, False):
+            case = make_case(rules, np.ones((side,) * rank, rules.dtype), -1, options=options)
+            if rules.allows(case):
+                yield case
 
 
 def probes_of_support(rules: Rules) -> Iterator[Case]:
@@ -43,7 +56,9 @@ def probes_of_support(rules: Rules) -> Iterator[Case]:
 
 
 def _out_of_range(rules: Rules) -> Iterator[Case]:
-    if rules.bad_axis != "raise" or rules.gradient or rules.op.operands:
+    if rules.bad_axis != "raise" or rules.gradient or rules.op.operands or rules.required:
+        return
+    if rules.lengths is not None or rules.outputs is not None or rules.values != "any":
         return
     for rank in filter(None, rules.ranks or (1, 3)):
         x = np.ones(((1,) * rank + (2, 2, 2))[-rank:], rules.dtype)
@@ -64,9 +79,10 @@ def planned(rules: Rules, seed: int, effort: str, few_shapes: bool = False) -> I
         yield from simplest(rules, [name])
     yield from _out_of_range(rules)
     for recipe in plan(rules, seed, effort, few_shapes=few_shapes):
-        yield expand(recipe, rules)
+        if not rules.op.objection(case := expand(recipe, rules)):
+            yield case
     if not rules.gradient:
-        yield from promised(rules, seed, thrifty=few_shapes or effort == "quick")
+        yield from filter(rules.allows, promised(rules, seed, few_shapes or effort == "quick"))
 
 
 def drawn(rules: Rules, seed: int, effort: str, few_shapes: bool = False) -> Iterator[Case]:

@@ -54,7 +54,7 @@ def other_dtypes(contract: Contract, op: Op, dtype: str) -> Sequence[str]:
 def working_dtypes(target: Target, runner: Runner, op: Op) -> Iterator[str]:
     """The dtypes of which the simplest case gets a result, right or wrong."""
     for _, dtype in pairs(target.contract, op, among=target.ops):
-        rules = target.contract.rules(op, dtype)
+        rules = target.rules(op, dtype)
         case = simplest(rules)[0]
         outcome = runner.run(case, rules)
         if not isinstance(outcome.verdict.failure, Raised):

@@ -20,11 +20,11 @@ class UsualBound:
     def __init__(self, simulation: Simulation, rows: Rows, rules: Rules) -> None:
         self.simulation, self.rows, self.rules = simulation, rows, rules
 
-    def narrow(self, proven: Accepted, got: Array) -> Accepted:
+    def narrow(self, proven: Accepted, got: Array | None) -> Accepted:
         """Sets that are each only as wide as it takes to explain `got`.
 
         An output that no order explains gets the widest usual set. One that is outside even its
-        proven set keeps that.
+        proven set keeps that. With no `got`, every set is the widest usual one.
         """
         simulation = self.simulation
         assert proven.rows is not None
@@ -37,15 +37,19 @@ class UsualBound:
         proven = simulation.sharpened(proven, self.rules)
         quick = simulation.quick_bound(proven, length, self.rules)
         usual = self._cut(proven, quick, simulation)
-        doubtful = ~contains(got, usual, surely=True)
+
+        def outside(a: Accepted, surely: bool = True) -> Array:
+            return np.full(len(quick), surely) if got is None else ~contains(got, a, surely=surely)
+
+        doubtful = outside(usual)
         if not doubtful.any():
             return usual
 
         # Trials cannot help an output beyond its proven set, nor one that has all of that already.
-        settled = ~contains(got, proven, surely=False) | ~(quick < _width(proven))
+        settled = outside(proven, surely=False) | ~(quick < _width(proven))
         bound = np.where(doubtful & settled, np.inf, quick)
-        drift = np.zeros(len(got))
-        gain = np.ones(len(got)) if proven.gain is None else proven.gain
+        drift = np.zeros(len(quick))
+        gain = np.ones(len(quick)) if proven.gain is None else proven.gain
         for trial in simulation.trials(axis_orders(self.rows.shape, self.rows.strides)):
             doubtful &= bound < _width(proven)
             if not doubtful.any():
@@ -54,7 +58,7 @@ class UsualBound:
                 drift[some] = np.maximum(drift[some], trial(batch) * gain[some])
             wide = simulation.margin * drift
             bound = np.maximum(bound, np.where(wide < simulation.limit(proven), wide, np.inf))
-            doubtful &= ~contains(got, self._cut(proven, bound, simulation), surely=True)
+            doubtful &= outside(self._cut(proven, bound, simulation))
 
         usual = self._cut(proven, bound, simulation)
         usual.drift = np.where(doubtful & (bound < _width(proven)), drift, 0)

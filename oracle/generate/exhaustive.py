@@ -1,0 +1,128 @@
+"""What a covering design cannot reach: faults at one small shape, one length or one position."""
+
+import itertools
+import random
+from collections.abc import Iterator
+
+from ..arrays.axes import Shape
+from ..arrays.sizes import Sizes, below, nearest
+from ..model.rules import Rules
+from .geometries import PATHS, Coverage, Geometry, along, ragged, with_rank
+from .layouts import LAYOUTS
+
+BLOCKS = (48, 64, 96, 128, 192, 256, 384, 512, 768, 1000, 1024, 2048, 3072, 4096, 8192, 10000)
+BLOCKS += (16384, 32768, 65536)  # type: ignore[assignment]
+MEBIBYTE = 1 << 20
+_MATRIX = ("last", "outer")
+
+
+def _subsets(rank: int) -> list[Shape]:
+    return [axes for k in range(rank + 1) for axes in itertools.combinations(range(rank), k)]
+
+
+def small_shapes(rng: random.Random) -> Iterator[Geometry]:
+    """Every set of axes up to rank 4, with unlike sides, equal ones, and one of length 1."""
+    yield Geometry((), (), Coverage.CORE)
+    yield Geometry((67,), (), Coverage.ALL)
+    for rank in range(1, 5):
+        for axes in _subsets(rank):
+            unlike = rng.sample(range(2, 7), rank)
+            yield Geometry(tuple(unlike), axes, Coverage.MIXED)
+            for keepdims in (False, True):  # a mix-up of equal axes keeps the shape right
+                yield Geometry((3,) * rank, axes, keepdims=keepdims)
+            for i in range(rank) if rank < 4 else [rng.randrange(rank)]:
+                shape = (*unlike[:i], 1, *unlike[i + 1 :])
+                yield Geometry(shape, axes)
+                if rank in (2, 3):
+                    yield Geometry(shape, axes, unit_stride="odd", spelling="plain")
+            yield Geometry((1,) * rank, axes)
+    for rank in range(5, 9):
+        every = tuple(range(rank))
+        for axes in [every, every[::2], every[1::2], *((i,) for i in every)]:
+            yield Geometry(tuple(rng.choices((2, 2, 3), k=rank)), axes)
+
+
+def empties() -> Iterator[Geometry]:
+    for shape in [(0,), (0, 3), (3, 0), (0, 0), (0, 1), (2, 0, 3), (0, 2, 3), (2, 3, 0)]:
+        yield from (Geometry(shape, axes) for axes in _subsets(len(shape)))
+    yield from (Geometry(shape, (1,)) for shape in ((0, 5000), (5000, 0)))
+    yield Geometry((2, 1, 0, 2, 3), (0, 2))
+
+
+def edges(sizes: Sizes | None, most: int) -> list[int]:
+    """The legal sizes next to each block size and under `most`, after the ends of the range."""
+    near = [n for block in BLOCKS for n in (block, block + 1)] + list(range(4, most))
+    found = [nearest(sizes, n) for n in near] + [below(sizes, block) for block in BLOCKS]
+    ends = [] if sizes is None else [sizes[0], sizes[-1]]
+    return list(dict.fromkeys(filter(None, [*ends, *found])))
+
+
+def lengths(rng: random.Random, rules: Rules, most: int) -> Iterator[Geometry]:
+    for n in edges(rules.lengths, most):
+        yield Geometry((n,), (0,), Coverage.MIXED)
+    for n in edges(rules.outputs, most)[:: 1 if rules.outputs else 2]:
+        if n < 4100 or rules.outputs:
+            yield along(rng.choice(_MATRIX), n, rng.randint(2, 9), Coverage.ONCE, rng)
+
+
+def ladder(rng: random.Random) -> Iterator[Geometry]:
+    """Sizes in small steps, for paths that a tuning table picks in one range only."""
+    size = 33.0
+    while (size := size * 1.25) < 140_000:
+        n = round(size * rng.uniform(1, 1.12))
+        yield Geometry((n,), (0,))
+        yield along(rng.choice(list(PATHS)[:4]), 2, n, Coverage.ONCE, rng)
+        if n < 40_000:
+            yield along(rng.choice(list(PATHS)[:4]), n, rng.randint(2, 5), Coverage.ONCE, rng)
+
+
+def positions(rng: random.Random, longest: int) -> Iterator[Geometry]:
+    """One live value at every position, with as many outputs as terms."""
+    for side, paths in (33, 4), (130, 4), (1030, 2):
+        for path in list(PATHS)[:paths]:
+            n = ragged(side, rng)
+            yield along(path, n + 4, n, Coverage.LONE, rng)
+    for layout in LAYOUTS[1:]:
+        yield along("last", 150, ragged(110, rng), Coverage.CORNER, rng)._replace(layout=layout)
+    for path in _MATRIX:
+        yield along(path, ragged(4100, rng), ragged(64, rng), Coverage.CORNER, rng)
+    # In the top octave, each smaller block size has a multiple.
+    for end in range(longest, longest // 2, -256):
+        yield Geometry((260, end + 3), (1,), Coverage.SEAMS, spelling="plain")
+
+
+def large(rng: random.Random, itemsize: int) -> Iterator[Geometry]:
+    """Past a mebibyte and past 2**20 elements, where threads and further passes set in."""
+    yield Geometry((ragged(140_000, rng),), (0,), Coverage.CORE, spelling="plain")
+    yield Geometry((ragged(MEBIBYTE, rng),), (0,), Coverage.MIXED, spelling="plain")
+    side = ragged(round((MEBIBYTE // itemsize) ** 0.5), rng)
+    yield Geometry((side, side + 2), (0, 1), Coverage.CORE, spelling="plain")
+    for axis in (0, 1):
+        yield Geometry((132, 8192 // itemsize), (axis,))  # rows a page apart
+        yield Geometry(
+            (ragged(512, rng),) * 2, (axis,), layout="transposed"
+        )  # a swap keeps the shape
+    yield Geometry((ragged(140_000, rng),), ())
+
+
+def past_float32(rng: random.Random) -> Iterator[Geometry]:
+    """More terms than a float32 can count."""
+    yield Geometry((ragged((1 << 24) + (1 << 18), rng),), (0,), Coverage.CORE, spelling="plain")
+    yield Geometry((ragged(1 << 24, rng), 2), (0,))
+
+
+def for_compilers(rng: random.Random) -> Iterator[Geometry]:
+    """The few of all these that are worth a compilation each."""
+    yield Geometry((ragged(4096, rng),), (0,), Coverage.ALL, spelling="plain", keepdims=False)
+    yield from (
+        Geometry((67,), (), Coverage.ALL),
+        Geometry((3, 0), (1,)),
+        Geometry((), (), Coverage.CORE),
+    )
+    for rank in (7, 8, 6, 5):
+        middle = along("middle", 2100, 2 + rank % 2, Coverage.CORE, rng)
+        yield with_rank(middle, rank, "kept", rng)
+    yield from (Geometry((0,), (0,)), Geometry((2, 0, 3), (0,)), Geometry((0, 3), ()))
+    yield Geometry((ragged(140_000, rng),), (0,), Coverage.ALL, spelling="plain")
+    for layout in LAYOUTS[1:]:  # a layout needs no new compilation
+        yield Geometry((4, 67, 3), (1,), Coverage.FEW, layout, "plain", "plain", False, "none")
