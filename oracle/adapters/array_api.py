@@ -1,21 +1,24 @@
 """Any namespace of the Array API standard as a target."""
 
+from functools import partial
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from ..arrays.dtypes import DType
+from ..arrays.dtypes import FLOATS, DType, as_dtype
 from ..errors import UsageError, summary
 from ..model.case import Case
 from ..model.contract import Contract
 from ..model.operation import Op
 from .functions import FunctionAdapter, in_namespace
 from .protocol import Source
-from .scripted import run, square_type
-from .spelling import keywords
+from .scripted import on_input, run, square_type, without_out
+from .spelling import keywords, literal
 
 CONTRACT = Contract(
+    dtypes={"mean": FLOATS},  # the standard has no mean of integers
+    nan={("argmin", "argmax"): "unspecified"},  # it says what NaN does to `max`, but not to these
     accumulator="native",  # this differs only for 16-bit floats, which the standard does not have
     overflow="unspecified",
     subnormals="flush",
@@ -32,23 +35,36 @@ def is_namespace(thing: Any) -> bool:
     return isinstance(thing, ModuleType) and {"__array_api_version__", "asarray"} <= set(dir(thing))
 
 
-def _widened_to_32_bits(op: Op, dtype: DType) -> DType:
-    """The result type where the default integer type is int32."""
+def _result_dtype(op: Op, dtype: DType, narrow: set[str]) -> DType:
+    """`narrow` has the kinds of default type that are int32: "integral", "indexing" or both."""
     usual = op.default_result(dtype)
-    if "overflow" in op.fields and usual.kind in "iu" and dtype.itemsize < 8:
-        return np.dtype(np.uint32 if usual.kind == "u" else np.int32)
+    if op in (Op.ARGMIN, Op.ARGMAX, Op.COUNT_NONZERO):
+        return np.dtype(np.int32) if "indexing" in narrow else usual
+    if "integral" in narrow and "overflow" in op.fields and usual.kind in "iu":
+        return usual if dtype.itemsize == 8 else np.dtype(f"{usual.kind}4")
     return usual
 
 
-def _inspect(xp: ModuleType) -> tuple[Any, set[str] | None]:
-    """The default integer type, and the names of the standard's types that it has, if it says."""
+def _inspect(xp: ModuleType) -> tuple[set[str], set[str] | None]:
+    """Which default types are int32, and which of the standard's types it has, if it says."""
     try:
-        if not hasattr(xp, "__array_namespace_info__"):  # new in the standard of 2023
-            return getattr(xp.asarray(0), "dtype", None), None
-        info = xp.__array_namespace_info__()
-        return info.default_dtypes()["integral"], set(info.dtypes())
+        if hasattr(xp, "__array_namespace_info__"):  # new in the standard of 2023
+            info = xp.__array_namespace_info__()
+            defaults, names = info.default_dtypes(), set(info.dtypes())
+        else:
+            defaults, names = {"integral": getattr(xp.asarray(0), "dtype", None)}, None
+        defaults = {"indexing": defaults["integral"], **defaults}
+        kinds = ("integral", "indexing") if hasattr(xp, "int32") else ()
+        return {kind for kind in kinds if defaults[kind] == xp.int32}, names
     except Exception as error:
         raise UsageError(f"cannot ask {xp.__name__} for its dtypes: {summary(error)}") from error
+
+
+def _spell(case: Case, name: str) -> str:
+    value = case.arguments[name]
+    if name in case.layouts:
+        return "t" if value is case.x else f"xp.asarray({name})"
+    return f"xp.{value}" if name == "dtype" else literal(value)
 
 
 class ArrayApiAdapter(FunctionAdapter):
@@ -57,22 +73,27 @@ class ArrayApiAdapter(FunctionAdapter):
     def __init__(self, module: ModuleType, reference: Source) -> None:
         super().__init__(in_namespace(module, module.__name__, Source((), "xp")), CONTRACT)
         self._module, self._reference = module, reference
-        integer, self._dtypes = _inspect(module)
-        self._has_32_bit_sums = hasattr(module, "int32") and bool(integer == module.int32)
-        if self._has_32_bit_sums:
-            self.contract = self.contract.replace(result_dtype=_widened_to_32_bits)
+        self._narrow, self._dtypes = _inspect(module)
+        if self._narrow:
+            result_dtype = partial(_result_dtype, narrow=self._narrow)
+            self.contract = self.contract.replace(result_dtype=result_dtype)
         if Op.ADD in self.functions and Op.SQUARE_ADD not in self.functions:
             self.ops += (Op.SQUARE_ADD,)
             self.contract = self.contract.overlaid({"accumulator": {Op.SQUARE_ADD: "default"}})
+
+    def narrow(self, contract: Contract) -> Contract:
+        why = "a namespace's arrays need not share the case's memory"
+        return without_out(super().narrow(contract), contract, self.functions, why)
 
     def _call(self, case: Case) -> str:
         if case.op in self.functions or case.op not in self.ops:
             function = self.function(case.op)
             assert function.source is not None
-            return function.spelled(function.source.call, "xp.asarray(x)", case)
+            spelled = partial(function.spelled, function.source.call, case=case, spell=_spell)
+            return on_input(case, spelled, "xp.asarray(x)")
         wide = square_type(case)
-        if self._has_32_bit_sums and case.x.dtype.kind in "biu":
-            wide = _widened_to_32_bits(case.op, case.x.dtype).name
+        if case.x.dtype.kind in "biu":
+            wide = _result_dtype(case.op, case.x.dtype, self._narrow).name
         call = f"xp.sum(xp.square(xp.astype(xp.asarray(x), xp.{wide})), {keywords(case)})"
         return f"xp.astype({call}, xp.asarray(x).dtype)" if wide == "float32" else call
 
@@ -88,11 +109,13 @@ class ArrayApiAdapter(FunctionAdapter):
 
     def reduce(self, case: Case) -> Any:
         self._refuse_a_missing_dtype(case.x.dtype)
+        if "dtype" in case.arguments:
+            self._refuse_a_missing_dtype(as_dtype(case.arguments["dtype"]))
         try:
             return run(Source((), self._call(case)), case, xp=self._module)
         except TypeError as error:
-            # The standard asks only `all` and `any` to take bool.
-            if case.x.dtype.kind == "b" and case.op not in (Op.AND, Op.OR):
+            # The standard asks only these to take bool.
+            if case.x.dtype.kind == "b" and case.op not in (Op.AND, Op.OR, Op.COUNT_NONZERO):
                 raise NotImplementedError(summary(error)) from error
             raise
 

@@ -5,15 +5,39 @@ from ..model.case import Case
 from ..model.contract import Contract
 from ..model.operation import Op
 from .protocol import Source
-from .scripted import Scripted, square_type
-from .spelling import keywords
+from .scripted import NUMPY_DTYPES, Scripted, square_type
+from .spelling import for_numpy, written
 from .versions import require
 
 require("dask")
 
+# For each op, its call as `spelling.written` takes it, and the options that it has. Dask's `out` is
+# a dask array, which has no memory to write to.
+_CALLS = {
+    "sum": ("da.sum", ["dtype"]),
+    "sum_of_squares": ("da.sum(da.square({x}.astype({wide!r})), {keywords}){narrowed}", []),
+    "prod": ("da.prod", ["dtype"]),
+    "min": ("da.min", []),
+    "max": ("da.max", []),
+    "all": ("da.all", []),
+    "any": ("da.any", []),
+    "mean": ("da.mean", ["dtype"]),
+    "count_nonzero": ("da.count_nonzero({x}, axis={axis})", []),
+    "argmin": ("da.argmin", []),
+    "argmax": ("da.argmax", []),
+    "cumsum": ("da.cumsum", ["dtype"]),
+    "cumprod": ("da.cumprod", ["dtype"]),
+}
+for _name in ("sum", "prod", "mean", "min", "max", "argmin", "argmax", "cumsum", "cumprod"):
+    _CALLS[f"nan{_name}"] = f"da.nan{_name}", _CALLS[_name][1]
+
 CONTRACT = Contract(
     # NumPy's, in each chunk and between them.
     accumulator={"*": "native", "sum_of_squares": "default", ("mean", "float16"): "default"},
+    # NumPy's NaN-skipping functions take bfloat16 for a type without NaN.
+    dtypes={name: NUMPY_DTYPES for name in _CALLS if name.startswith("nan")},
+    options={name: options for name, (_, options) in _CALLS.items()},
+    keepdims={"count_nonzero": False},
     empty="raise",
     bad_axis="raise",
 )
@@ -29,18 +53,24 @@ def chunks(shape: Shape) -> Shape:
     return tuple(max(-(-n // pieces.get(i, 1)), 1) for i, n in enumerate(shape))
 
 
+def _array(name: str, shape: Shape) -> str:
+    return f"da.from_array({name}, chunks={chunks(shape)}, name=False)"
+
+
+def _spell(case: Case, name: str) -> str:
+    text = for_numpy(case, name)
+    return _array(text, case.arguments[name].shape) if name in case.layouts else text
+
+
 class Dask(Scripted):
-    imports, contract = ("import dask.array as da",), CONTRACT
-    ops = tuple(op for op in Op if op is not Op.LOG_ADD)
+    imports, contract, ops = ("import dask.array as da",), CONTRACT, tuple(map(Op, _CALLS))
     compiles_per_shape = True  # it does not, but each call takes milliseconds
 
     def source(self, case: Case) -> Source:
-        x = f"da.from_array(x, chunks={chunks(case.x.shape)}, name=False)"
-        call = f"da.{case.op.names[0]}({x}, {keywords(case)})"
-        if case.op is Op.SQUARE_ADD:
-            wide = square_type(case)
-            call = f"da.sum(da.square({x}.astype({wide!r})), {keywords(case)})"
-            call += ".astype(x.dtype)" * (wide == "float32")
+        entry, _ = _CALLS[case.op.names[0]]
+        wide = square_type(case)
+        narrowed = ".astype(x.dtype)" * (wide == "float32")
+        call = written(entry, case, _array("x", case.x.shape), _spell, wide=wide, narrowed=narrowed)
         return Source(self.imports, f"{call}.compute(scheduler='synchronous')")
 
 

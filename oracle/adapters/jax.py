@@ -7,6 +7,8 @@ from typing import Any
 
 import jax
 
+from ..arrays.dtypes import DType, as_dtype, is_float
+from ..model.arguments import Holds
 from ..model.case import Case
 from ..model.contract import Contract
 from ..model.operation import Op
@@ -16,10 +18,12 @@ from .scripted import (
     Differentiable,
     Scripted,
     ScriptedFunctions,
+    on_input,
     refusals,
     square_type,
+    without_out,
 )
-from .spelling import keywords
+from .spelling import keywords, literal, written
 from .versions import require
 
 require("jax")
@@ -47,7 +51,8 @@ class _Programs:
 
     def make_room(self, case: Case) -> None:
         last, self._last = self._last, (case.op, case.x.dtype, case.x.shape, case.axis)
-        if last != self._last and self._count() > self._held + self.MOST:
+        may_be_new = last != self._last or bool(case.arguments)
+        if may_be_new and self._count() > self._held + self.MOST:
             jax.clear_caches()
             self._held = self._count()
 
@@ -58,15 +63,26 @@ class _Programs:
 _programs = _Programs()
 
 
-def _arrays(device: str | None) -> tuple[str, str]:
+def _array(name: str, device: str | None) -> str:
     platform, _, index = (device or "").partition(":")
     where = f", jax.devices({platform!r})[{index or 0}]" if device else ""
-    return f"jax.device_put(x{where})", f"jax.device_put(upstream{where})"
+    return f"jax.device_put({name}{where})"
+
+
+def _spell(case: Case, name: str, device: str | None) -> str:
+    value = case.arguments[name]
+    if name in case.layouts:
+        return "t" if value is case.x else _array(name, device)
+    return f"jnp.{value}" if name == "dtype" else literal(value)
 
 
 def _finished(result: str, case: Case, contract: Contract) -> str:
-    # Only where it is needed: x64 also changes the types of a function's own constants.
-    if 8 in (case.x.itemsize, contract.rules(case.op, case.x.dtype).result.itemsize):
+    # Only where it is needed: x64 also changes the types of a function's own constants. Indices
+    # do not need it, since they fit in int32.
+    computed = case.arguments.get("dtype") or contract.rules(case.op, case.x.dtype).result
+    dtypes = [case.x.dtype, as_dtype(computed)]
+    dtypes += [value.dtype for _, each, value in case.operands() if each.holds is not Holds.INDICES]
+    if any(dtype.itemsize == 8 for dtype in dtypes):
         result = f"jax.enable_x64(True)(lambda: {result})()"
     return f"np.asarray({result})"
 
@@ -112,10 +128,16 @@ class JaxAdapter(ScriptedFunctions, Differentiable, _OnDevice):
         super().__init__(functions, contract)
         self.device, self.compiles_per_shape = _device_name(device), compiles_per_shape
 
+    def narrow(self, contract: Contract) -> Contract:
+        return without_out(super().narrow(contract), contract, self.ops, "jax arrays are immutable")
+
+    def spell(self, case: Case, name: str) -> str:
+        return _spell(case, name, self.device)
+
     def script(self, case: Case, call: Call) -> Source:
-        x, upstream = _arrays(self.device)
+        x, upstream = _array("x", self.device), _array("upstream", self.device)
         gradient = f"jax.vjp(lambda t: {call('t')}, {x})[1]({upstream})[0]"
-        result = call(x) if case.upstream is None else gradient
+        result = on_input(case, call, x) if case.upstream is None else gradient
         return Source(_IMPORTS, _finished(result, case, self.contract))
 
     def reduce(self, case: Case) -> Any:
@@ -124,7 +146,67 @@ class JaxAdapter(ScriptedFunctions, Differentiable, _OnDevice):
             return super().reduce(case)
 
 
+_ALL = ["initial", "where", "dtype"]
+
+# For each op, its call as `spelling.written` takes it, and the options that it has. An op that has
+# a gradient names a function.
+_CALLS = {
+    "sum": ("jnp.sum", _ALL),
+    "sum_of_squares": ("sum_of_squares", ["where"]),
+    "logsumexp": ("logsumexp", ["where"]),
+    "prod": ("jnp.prod", _ALL),
+    "min": ("jnp.min", _ALL),
+    "max": ("jnp.max", _ALL),
+    "all": ("jnp.all", _ALL),
+    "any": ("jnp.any", _ALL),
+    "mean": ("jnp.mean", _ALL),
+    "count_nonzero": ("jnp.count_nonzero", []),
+    "argmin": ("jnp.argmin", []),
+    "argmax": ("jnp.argmax", []),
+    "cumsum": ("jnp.cumsum", _ALL),
+    "cumprod": ("jnp.cumprod", _ALL),
+    # `lax` takes no negative axis.
+    "cummin": ("jax.lax.cummin({x}, {case.axes[0]})", []),
+    "cummax": ("jax.lax.cummax({x}, {case.axes[0]})", []),
+    "logcumsumexp": ("jax.lax.cumlogsumexp({x}, {case.axes[0]})", []),
+    "segment_sum": ("segments(jax.ops.segment_sum, {x}, {keywords})", []),
+    "segment_prod": ("segments(jax.ops.segment_prod, {x}, {keywords})", []),
+    "segment_min": ("segments(jax.ops.segment_min, {x}, {keywords})", []),
+    "segment_max": ("segments(jax.ops.segment_max, {x}, {keywords})", []),
+}
+for _name in ("sum", "prod", "mean", "min", "max", "argmin", "argmax", "cumsum", "cumprod"):
+    _CALLS[f"nan{_name}"] = f"jnp.nan{_name}", _CALLS[_name][1]
+
+# Left to run op by op, each of these would compile many programs for a new shape.
+_JIT = "@jax.jit(static_argnames=('f', 'axis', 'keepdims', 'wide', 'num_segments'))"
+_HELPERS = {
+    "logsumexp": f"""{_JIT}
+def logsumexp(t, **options):
+    return jax.nn.logsumexp(t, **options)""",
+    "sum_of_squares": f"""{_JIT}
+def sum_of_squares(t, wide, **options):
+    y = jnp.sum(jnp.square(t.astype(wide)), **options)
+    return y.astype(t.dtype) if wide == 'float32' else y""",
+    "segments": f"""{_JIT}
+def segments(f, t, **options):
+    return f(t, **options)""",
+}
+_GRADIENT = f"""{_JIT}
+def gradient(t, upstream, *, f, **options):
+    return jax.vjp(lambda t: f(t, **options), t)[1](upstream)[0]"""
+
+
+def _result_dtype(op: Op, dtype: DType) -> Any:
+    usual = op.default_result(dtype)
+    if is_float(usual) and not is_float(dtype):  # jax's promotion to a float
+        return "float64" if dtype.itemsize == 8 else "float32"
+    # Scans document that they keep the input's type, and segments are added to an array of it.
+    is_scan_or_segments = not op.form.passes_keepdims
+    return dtype if is_scan_or_segments and dtype.kind != "b" else usual
+
+
 CONTRACT = Contract(
+    result_dtype=_result_dtype,
     # It is written in the input's type. In float16, that makes it overflow: a fault.
     accumulator={("logsumexp", "bfloat16"): "native"},
     subnormals={"*": "flush", "float16": "keep"},
@@ -132,26 +214,13 @@ CONTRACT = Contract(
     bad_axis="raise",
 )
 
-# Left to run op by op, each of these would compile many programs for a new shape.
-_JIT = "@jax.jit(static_argnames=('f', 'axis', 'keepdims', 'wide'))"
-_COMPOSED = {
-    Op.LOG_ADD: f"""{_JIT}
-def logsumexp(t, **options):
-    return jax.nn.logsumexp(t, **options)""",
-    Op.SQUARE_ADD: f"""{_JIT}
-def sum_of_squares(t, wide, **options):
-    y = jnp.sum(jnp.square(t.astype(wide)), **options)
-    return y.astype(t.dtype) if wide == 'float32' else y""",
-}
-_GRADIENT = f"""{_JIT}
-def gradient(t, upstream, *, f, **options):
-    return jax.vjp(lambda t: f(t, **options), t)[1](upstream)[0]"""
-
 
 class Jax(Scripted, Differentiable, _OnDevice):
     """jax's own reductions on `device`."""
 
-    name, imports, contract = "jax", _IMPORTS, CONTRACT
+    name, imports, ops = "jax", _IMPORTS, tuple(map(Op, _CALLS))
+    # These are not in `CONTRACT`, which also serves for functions with other signatures.
+    contract = CONTRACT.replace(options={name: options for name, (_, options) in _CALLS.items()})
     compiles_per_shape = True
 
     def __init__(self, device: Any = None) -> None:
@@ -159,23 +228,24 @@ class Jax(Scripted, Differentiable, _OnDevice):
         self.device = _device_name(device)
 
     def source(self, case: Case) -> Source:
-        x, upstream = _arrays(self.device)
-        f, setup, options = case.op.names[0], [*_IMPORTS], keywords(case)
-        if case.op in _COMPOSED:
-            setup.append(_COMPOSED[case.op])
+        x, spell = _array("x", self.device), partial(_spell, device=self.device)
+        f, _ = _CALLS[case.op.names[0]]
+        name = f.partition("(")[0]
+        setup = [*_IMPORTS, *([_HELPERS[name]] if name in _HELPERS else [])]
+        more = f", wide={square_type(case)!r}" if case.op is Op.SQUARE_ADD else ""
+        if case.upstream is None:
+            call = f"{f}({{x}}, {{keywords}}{more})" if more else f
+            result = on_input(case, lambda t: written(call, case, t, spell), x)
         else:
-            f = f"jnp.{f}"
-        if case.op is Op.SQUARE_ADD:
-            options += f", wide={square_type(case)!r}"
-        result = f"{f}({x}, {options})"
-        if case.upstream is not None:
             setup.append(_GRADIENT)
-            result = f"gradient({x}, {upstream}, f={f}, {options})"
+            upstream = _array("upstream", self.device)
+            result = f"gradient({x}, {upstream}, f={f}, {keywords(case, spell)}{more})"
         return Source(tuple(setup), _finished(result, case, self.contract))
 
     def reduce(self, case: Case) -> Any:
         _programs.make_room(case)
-        return super().reduce(case)
+        with refusals(partial(_is_refusal, case)):
+            return super().reduce(case)
 
 
 adapter = Jax()

@@ -1,13 +1,15 @@
 """A case as an ONNX model of one node, and what the ONNX specification promises of it."""
 
 from functools import cache
+from typing import Literal, NamedTuple
 
 import onnx.defs
 
-from ..arrays.dtypes import DTYPES
+from ..arrays.dtypes import DTYPES, FLOATS, DType
 from ..model.case import Case
 from ..model.contract import Contract
 from ..model.operation import Op
+from .spelling import for_numpy
 from .versions import require
 
 require("onnx")
@@ -15,33 +17,56 @@ require("onnx")
 OLD_OPSET = 13  # `axes` is an attribute, but for ReduceSum
 NEW_OPSET = 20  # `axes` is an input, and ReduceMin and ReduceMax take bool
 
-NODES = {
-    Op.ADD: "ReduceSum",
-    Op.SQUARE_ADD: "ReduceSumSquare",
-    Op.LOG_ADD: "ReduceLogSumExp",
-    Op.MUL: "ReduceProd",
-    Op.MIN: "ReduceMin",
-    Op.MAX: "ReduceMax",
-    Op.AND: "ReduceMin",
-    Op.OR: "ReduceMax",
-    Op.MEAN: "ReduceMean",
+
+class Node(NamedTuple):
+    """An op's operands follow `x` as inputs, and its params are attributes."""
+
+    name: str
+    axis: Literal["axes", "attribute", "input"] = "axes"  # several, or one in either place
+    opsets: tuple[int, int] = (OLD_OPSET, NEW_OPSET)
+
+
+_NODES = {
+    "sum": Node("ReduceSum"),
+    "sum_of_squares": Node("ReduceSumSquare"),
+    "logsumexp": Node("ReduceLogSumExp"),
+    "prod": Node("ReduceProd"),
+    "min": Node("ReduceMin"),
+    "max": Node("ReduceMax"),
+    "all": Node("ReduceMin"),
+    "any": Node("ReduceMax"),
+    "mean": Node("ReduceMean"),
+    "argmin": Node("ArgMin", "attribute"),
+    "argmax": Node("ArgMax", "attribute"),
+    "cumsum": Node("CumSum", "input"),
+    "cumprod": Node("CumProd", "input", (26, 26)),
+    "logcumsumexp": Node("LogCumSumExp", "attribute", (29, 29)),
 }
-TYPES = {"float32": "float", "float64": "double"}
-"""ONNX's names, where they are not NumPy's."""
+NODES = {Op(name): node for name, node in _NODES.items() if onnx.defs.has(node.name)}
+"""Those that the installed onnx has."""
+
+_NAMES = {"float32": "float", "float64": "double", "eps": "epsilon"}  # where they are not NumPy's
 
 CONTRACT = Contract(
-    dtypes={"all": ["bool"], "any": ["bool"]},
+    # The mean of integers is an integer there, and the specification does not say how it rounds.
+    dtypes={"all": ["bool"], "any": ["bool"], "mean": FLOATS},
     result_dtype="same",
     empty={"*": "identity", "mean": "unspecified"},
+    axes={op: "single" for op, node in NODES.items() if node.axis != "axes"},
 )
 
 
+def _type(dtype: DType | str) -> str:
+    return _NAMES.get(str(dtype), str(dtype))
+
+
 @cache
-def specified(op: Op, opset: int = NEW_OPSET) -> tuple[str, ...]:
-    """The dtypes that the op's node takes, by its schema."""
-    (types,) = onnx.defs.get_schema(NODES[op], opset).type_constraints
-    dtypes = ["bool"] if op in (Op.AND, Op.OR) else DTYPES
-    return tuple(d for d in dtypes if f"tensor({TYPES.get(d, d)})" in types.allowed_type_strs)
+def specified(op: Op, opset: int | None = None) -> tuple[str, ...]:
+    """The dtypes that the op's node takes, by its schema in that opset or the newer of its two."""
+    node = NODES[op]
+    types = onnx.defs.get_schema(node.name, opset or node.opsets[1]).type_constraints[0]
+    dtypes = CONTRACT.setting("dtypes", op) or DTYPES
+    return tuple(d for d in dtypes if f"tensor({_type(d)})" in types.allowed_type_strs)
 
 
 def refuse_unspecified(case: Case) -> None:
@@ -59,30 +84,53 @@ def opset_of(case: Case) -> int:
 
     Each rank meets both opsets, and so does each value of `keepdims`.
     """
-    if case.x.dtype.name not in specified(case.op, OLD_OPSET):
-        return NEW_OPSET
-    if case.axis == () and not _axes_are_an_input(case.op, OLD_OPSET):
-        return NEW_OPSET  # an attribute has no way to say "no axis"
+    old, new = NODES[case.op].opsets
+    if case.x.dtype.name not in specified(case.op, old):
+        return new
+    if case.axis == () and not _axes_are_an_input(case.op, old):
+        return new  # an attribute has no way to say "no axis"
     odd_rank = case.x.ndim % 2 == 1
-    return OLD_OPSET if odd_rank == case.keepdims else NEW_OPSET
+    return old if odd_rank == case.keepdims else new
+
+
+def _axis(case: Case, opset: int) -> tuple[str, str]:
+    """The attribute that gives the axes, or else the constant named `axes` that does."""
+    if NODES[case.op].axis == "attribute":
+        return f"axis={case.axis}", ""
+    if NODES[case.op].axis == "input":
+        return "", f"<int64 axes = {{{case.axis}}}> "
+    if case.axis is None:
+        return "", ""
+    if case.axis == ():
+        return "noop_with_empty_axes=1", ""
+    axes = case.axis if isinstance(case.axis, tuple) else (case.axis,)
+    listed = ", ".join(map(str, axes))
+    if _axes_are_an_input(case.op, opset):
+        return "", f"<int64[{len(axes)}] axes = {{{listed}}}> "
+    return f"axes=[{listed}]", ""
+
+
+def feeds_source(case: Case) -> str:
+    """An expression for the model's inputs by name."""
+    operands = "".join(f", {name!r}: {for_numpy(case, name)}" for name in case.layouts)
+    return f"{{'x': x{operands}}}"
 
 
 def model_source(case: Case) -> str:
-    """An expression for the model. It needs `import onnx.parser`, and its input is named x."""
-    kind, opset = TYPES.get(case.x.dtype.name, case.x.dtype.name), opset_of(case)
-    attributes, inputs, constants = f"keepdims={case.keepdims:d}", "x", ""
-    if case.axis == ():
-        attributes += ", noop_with_empty_axes=1"
-    elif case.axis is not None:
-        axes = case.axis if isinstance(case.axis, tuple) else (case.axis,)
-        listed = ", ".join(map(str, axes))
-        if _axes_are_an_input(case.op, opset):
-            inputs, constants = "x, axes", f"<int64[{len(axes)}] axes = {{{listed}}}> "
-        else:
-            attributes += f", axes=[{listed}]"
-    shape = list(case.x.shape) if case.x.ndim else ""
+    """An expression for the model. It needs `import onnx.parser`."""
+    op, opset = case.op, opset_of(case)
+    axis, constant = _axis(case, opset)
+    attributes = [f"keepdims={case.keepdims:d}" * op.form.passes_keepdims, axis]
+    attributes += [f"{_NAMES.get(name, name)}={case.arguments[name]}" for name in op.params]
+    listed = ", ".join(filter(None, attributes))
+    arrays = {"x": case.x} | {name: case.arguments[name] for name in case.layouts}
+    declared = ", ".join(
+        f"{_type(array.dtype)}{list(array.shape) or ''} {name}" for name, array in arrays.items()
+    )
+    inputs = ", ".join([*arrays, *["axes"] * bool(constant)])
     text = (
-        f'<ir_version: 9, opset_import: ["": {opset}]> g ({kind}{shape} x) => ({kind}[] y) '
-        f"{constants}{{ y = {NODES[case.op]}<{attributes}>({inputs}) }}"
+        f'<ir_version: 9, opset_import: ["": {opset}]> '
+        f"g ({declared}) => ({_type(op.same_result(case.x.dtype))}[] y) "
+        f"{constant}{{ y = {NODES[op].name}{listed and f'<{listed}>'}({inputs}) }}"
     )
     return f"onnx.parser.parse_model({text!r})"

@@ -9,17 +9,22 @@ from .scripted import Scripted
 
 CONTRACT = onnx_model.CONTRACT.replace(
     dtypes={op: onnx_model.specified(op) for op in onnx_model.NODES},
-    # It asks NumPy for the input's type, but widens products and the logsumexp of float16.
-    accumulator={"*": "native", "prod": "default", ("logsumexp", "float16"): "default"},
+    # It asks NumPy for the input's type, but widens these on purpose.
+    accumulator={
+        "*": "native",
+        ("prod", "logcumsumexp"): "default",
+        ("logsumexp", "float16"): "default",
+    },
 )
 
 
 class OnnxReference(Scripted):
     imports, contract = ("import onnx.parser", "import onnx.reference"), CONTRACT
+    ops = tuple(onnx_model.NODES)
 
     def source(self, case: Case) -> Source:
         evaluator = f"onnx.reference.ReferenceEvaluator({onnx_model.model_source(case)})"
-        return Source(self.imports, f"{evaluator}.run(None, {{'x': x}})[0]")
+        return Source(self.imports, f"{evaluator}.run(None, {onnx_model.feeds_source(case)})[0]")
 
     def reduce(self, case: Case) -> Any:
         onnx_model.refuse_unspecified(case)  # the evaluator runs any type, valid or not

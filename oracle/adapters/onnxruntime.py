@@ -19,23 +19,26 @@ CONTRACT = onnx_model.CONTRACT.replace(
 
 # A pool of threads takes 70 times as long to start as the rest of a small call.
 _RUN = """\
-def run(model, x):
+def run(model, feeds):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
     providers = ['CPUExecutionProvider']
     session = onnxruntime.InferenceSession(model.SerializeToString(), options, providers)
-    return session.run(None, {'x': x})[0]"""
+    return session.run(None, feeds)[0]"""
 
 
 def _has_no_kernel(error: Exception) -> bool:
-    return isinstance(error, errors.NotImplemented)
+    too_new = isinstance(error, errors.Fail) and "official support for domain" in str(error)
+    return too_new or isinstance(error, errors.NotImplemented)
 
 
 class OnnxRuntime(Scripted):
     imports, contract = ("import onnx.parser", "import onnxruntime"), CONTRACT
+    ops = tuple(onnx_model.NODES)
 
     def source(self, case: Case) -> Source:
-        return Source((*self.imports, _RUN), f"run({onnx_model.model_source(case)}, x)")
+        call = f"run({onnx_model.model_source(case)}, {onnx_model.feeds_source(case)})"
+        return Source((*self.imports, _RUN), call)
 
     def reduce(self, case: Case) -> Any:
         onnx_model.refuse_unspecified(case)

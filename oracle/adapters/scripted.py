@@ -1,7 +1,7 @@
 """Adapters that run the very text of their reproducers, so that the two cannot differ."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, lru_cache, partial
 from types import CodeType
@@ -9,17 +9,20 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..arrays.dtypes import Array, is_float
-from ..errors import summary
+from ..arrays.dtypes import DTYPES, Array, is_float
+from ..errors import UsageError, summary
 from ..model.case import Case
-from ..model.contract import Contract
+from ..model.contract import Contract, Setting
 from ..model.operation import Op
+from ..model.scopes import Scope
 from .functions import FunctionAdapter, in_mapping
 from .protocol import Source
 from .spelling import for_numpy
 
 Call: TypeAlias = Callable[[str], str]
 """Writes a reduction, given the expression for its input."""
+
+NUMPY_DTYPES = tuple(name for name in DTYPES if name != "bfloat16")
 
 
 @cache
@@ -54,6 +57,28 @@ def square_type(case: Case) -> str:
     """The type to square in. In the input's own, a square would wrap or round before the sum."""
     half = is_float(case.x.dtype) and case.x.itemsize == 2
     return "float32" if half else Op.SQUARE_ADD.default_result(case.x.dtype).name
+
+
+def on_input(case: Case, call: Call, x: str) -> str:
+    """`call` on the expression `x`, which is made once and named `t` if an operand is `x` too."""
+    if any(value is case.x for value in case.arguments.values()):
+        return f"(lambda t: {call('t')})({x})"
+    return call(x)
+
+
+def without_out(narrowed: Contract, declared: Contract, ops: Iterable[Op], why: str) -> Contract:
+    """For arrays that cannot be written to, even if a signature names `out`."""
+    settings = []
+    for op in ops:
+        for dtype in op.dtypes:
+            offered = narrowed.setting("options", op, dtype)
+            if "out" not in offered:
+                continue
+            if declared.setting("options", op, dtype) is not None:
+                raise UsageError(f"the contract lists the option out, but {why}")
+            others = tuple(name for name in offered if name != "out")
+            settings.append(Setting("options", others, Scope(op, dtype)))
+    return narrowed.amended(settings)
 
 
 class Scripted(ABC):

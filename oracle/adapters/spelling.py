@@ -1,7 +1,7 @@
 """A case's arguments as Python text, for scripted calls and reproducers."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -30,10 +30,35 @@ def for_numpy(case: Case, name: str) -> str:
     return f"np.dtype({value!r})" if name == "dtype" else literal(value)
 
 
-def keywords(case: Case, spell: Spell = for_numpy) -> str:
-    """Everything after `x`, under NumPy's names."""
+def _after_x(case: Case, spell: Spell) -> dict[str, str]:
     form = case.op.form
-    words = [f"axis={case.axis}"] if form.passes_axis else []
-    words += [f"keepdims={case.keepdims}"] if form.passes_keepdims else []
-    words += [f"{name}={spell(case, name)}" for name in case.arguments if name != "upstream"]
-    return ", ".join(words)
+    words = {"axis": str(case.axis)} if form.passes_axis else {}
+    words |= {"keepdims": str(case.keepdims)} if form.passes_keepdims else {}
+    return words | {name: spell(case, name) for name in case.arguments if name != "upstream"}
+
+
+def keywords(case: Case, spell: Spell = for_numpy, renamed: Mapping[str, str] | None = None) -> str:
+    """Everything after `x`, under NumPy's names unless they are `renamed`."""
+    names = renamed or {}
+    return ", ".join(f"{names.get(k, k)}={value}" for k, value in _after_x(case, spell).items())
+
+
+def written(
+    call: str,
+    case: Case,
+    x: str = "x",
+    spell: Spell = for_numpy,
+    renamed: Mapping[str, str] | None = None,
+    **more: Any,
+) -> str:
+    """One entry of a library's table of calls, for this case.
+
+    An entry is the name of a function that takes `x` and `keywords`, or else a template. Its fields
+    are `x`, `keywords`, each of those alone under NumPy's name, `options` (each with a comma before
+    it), `case`, and whatever `more` has.
+    """
+    fields = _after_x(case, spell)
+    options = "".join(f", {name}={fields[name]}" for name in case.options if name in fields)
+    fields |= {"x": x, "keywords": keywords(case, spell, renamed), "options": options}
+    template = call if "{" in call else call + "({x}, {keywords})"
+    return template.format_map({**fields, "case": case, **more})

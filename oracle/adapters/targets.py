@@ -37,6 +37,8 @@ BUILT_IN = {
     "onnx.reference": ("onnx_reference", "onnx"),
     "dask": ("dask", "dask"),
     "scipy": ("scipy", "scipy"),
+    "bottleneck": ("bottleneck", "bottleneck"),
+    "numbagg": ("numbagg", "numbagg"),
 }
 """For each name, the module of this package that holds its `adapter`, and the extra it needs."""
 

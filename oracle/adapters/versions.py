@@ -14,6 +14,8 @@ OLDEST = {
     "onnxruntime": "1.19",  # NumPy 2
     "dask": "2024.1",  # the oldest that was tried with NumPy 2
     "scipy": "1.13",  # NumPy 2
+    "bottleneck": "1.4",  # NumPy 2
+    "numbagg": "0.10",  # a loop for each dtype, with NumPy's result types
 }
 
 
