@@ -15,11 +15,13 @@ import oracle
 from oracle import Case, Op
 from oracle.adapters import BUILT_IN, resolve
 from oracle.arrays.dtypes import as_dtype
+from oracle.judge import judge
 from oracle.model.contract import pairs
+from oracle.search.sources import simplest
 
-from .support import ROOT, cli, only, python
+from .support import ROOT, cli, only, python, write
 
-TARGETS = ["torch", "jax", "onnxruntime", "onnx.reference", "dask", "scipy", "array_api_strict"]
+TARGETS = [*(name for name in BUILT_IN if name != "numpy"), "array_api_strict"]
 
 
 def need(target):
@@ -33,25 +35,36 @@ def test_each_source_gives_what_reduce_gives_without_oracle(name):
     need(name)
     target = resolve(name)
     script, results = ["import sys", "sys.modules['oracle'] = None", "import numpy as np"], []
-    for op, dtype in pairs(target.contract, dtypes=["bool", "int32", "float32"], among=target.ops):
+    dtypes = ["bool", "float32"] if name == "numbagg" else ["bool", "int32", "float32"]
+    for op, dtype in pairs(target.contract, dtypes=dtypes, among=target.ops):
         if dtype == "bool" and op not in (Op.AND, Op.OR):
             continue
-        x = np.array([[3, 0, 2], [1, 4, 5]], dtype)
-        cases = [Case(op, x, -1, keepdims=True)]
-        if hasattr(target.adapter, "gradient") and dtype == "float32" and op not in (Op.AND, Op.OR):
-            cases.append(Case(op, x, 1, upstream=np.float32([2, 3])))
+        x, rules = np.array([[3, 0, 2], [1, 4, 5]], dtype), target.contract.rules(op, dtype)
+        cases = simplest(rules)[-1:]
+        cases = [case.with_rows(np.resize(x, case.rows().shape)) for case in cases]
+        if dtype == "float32":
+            cases += [simplest(rules, [option])[-1] for option in rules.options]
+            if hasattr(target.adapter, "gradient") and "upstream" in op.options and rules.rounds:
+                cases.append(Case(op, x, 1, upstream=np.float32([2, 3])))
         for case in cases:
             setup, call = target.source(case)
-            script += [*setup, f"x = np.array({x.tolist()}, {dtype!r})"]
-            script += ["upstream = np.float32([2, 3])", f"print(repr(np.asarray({call})))"]
-            if case.upstream is None:
+            arrays = {"x": case.x} | {name: value for name, _, value in case.operands()}
+            made = [f"{k} = np.array({v.tolist()}, '{v.dtype}')" for k, v in arrays.items()]
+            try:
                 got = np.asarray(target.adapter.reduce(case))
-                assert np.allclose(got, oracle.reduce(op, x, -1, True))
-            else:
-                got = target.adapter.gradient(case, case.upstream)
-                assert np.allclose(got, oracle.gradient(op, x, case.upstream, 1))
+            except NotImplementedError:
+                assert op.form.per_element or "dtype" in case.arguments
+                continue
+            except ValueError:
+                assert rules.operation(case).may_raise(case, rules)
+                continue
+            failure = judge(case, got, rules).failure
+            assert not failure or failure.kind == "dtype", case  # onnx.reference has such a fault
+            script += [*setup, "nan, inf = np.nan, np.inf", *made]
+            script.append(f"print(repr(np.asarray({call})))")
             results.append(repr(got))
-    ran = python("-c", "\n".join(script))
+    write("script.py", "\n".join(script))
+    ran = python("script.py")
     assert ran.stdout.splitlines() == "\n".join(results).splitlines(), ran.stderr
 
 
@@ -59,7 +72,14 @@ def test_each_source_gives_what_reduce_gives_without_oracle(name):
     ("name", "ops", "dtypes"),
     [
         ("torch", None, ["uint8"]),
-        ("torch", [op for op in Op if op is not Op.ADD], ["bfloat16"]),
+        ("torch", ["sum_of_squares", "logsumexp", "prod", "min", "max", "mean"], ["bfloat16"]),
+        ("torch", ["argmax", "cumsum", "cummin", "logcumsumexp", "segment_sum"], ["bfloat16"]),
+        ("jax", ["cumsum", "segment_sum"], ["int8"]),
+        ("onnxruntime", ["argmax", "cumsum"], ["int64", "float32"]),
+        ("onnx.reference", ["argmin", "cumsum"], ["int32", "float16"]),
+        ("dask", ["nanargmax", "cumsum", "count_nonzero"], ["float32"]),
+        ("bottleneck", None, ["int32", "int64", "float16", "float32"]),
+        ("numbagg", ["nanmean", "segment_sum"], ["int8", "float32"]),
         ("jax", ["logsumexp"], ["bfloat16"]),
         ("jax", ["sum_of_squares"], ["uint8", "bfloat16"]),
         ("jax", ["logsumexp"], ["float64"]),
@@ -77,7 +97,11 @@ def test_conventions_raise_no_alarm(name, ops, dtypes):
 
 
 @pytest.mark.parametrize(
-    ("name", "ops", "dtype"), [("torch", None, "float32"), ("jax", ["prod"], "float64")]
+    ("name", "ops", "dtype"),
+    [
+        ("torch", ["sum", "sumsq", "logsumexp", "prod", "min", "max"], "float32"),
+        ("jax", ["prod"], "float64"),
+    ],
 )
 def test_gradients_raise_no_alarm(name, ops, dtype):
     need(name)
@@ -149,6 +173,30 @@ def test_a_real_fault_is_found_while_it_is_there(name, call, case, kind):
         assert kind in [finding.kind for finding in report.findings], report
 
 
+# The target, a case that shows the fault, and a direct call.
+WRONG_VALUES = [
+    ("bottleneck", Case("sumsq", np.int8([16])), "bottleneck.ss(x)"),
+    (
+        "torch",
+        Case("any", np.float32([0.5, 0]), out=np.zeros((), np.uint8)),
+        "torch.any(torch.from_numpy(x), dim=None, out=torch.zeros((), dtype=torch.uint8))",
+    ),
+    ("torch", Case("nanmean", np.float16([32768, 32768])), "torch.from_numpy(x).nanmean()"),
+]
+
+
+@pytest.mark.parametrize(("name", "case", "call"), WRONG_VALUES, ids=lambda v: getattr(v, "op", ""))
+def test_a_real_fault_in_a_value_is_found_while_it_is_there(name, case, call):
+    got = np.asarray(eval(call, {name: pytest.importorskip(name), "x": case.x}))
+    if got == oracle.reduce(case.op, case.x):
+        pytest.skip("it is fixed")
+    report = oracle.check(
+        name, ops=case.op, dtypes=case.x.dtype, seed=0, effort="quick", fail_fast=True
+    )
+    assert only(report.findings).kind == "value"
+    assert "AssertionError" in python("-c", report.findings[0].reproducer).stderr
+
+
 def test_torchs_rounding_between_threads_is_found_while_it_is_there():
     torch = pytest.importorskip("torch")
     x = np.zeros(32_769, "float16")
@@ -196,19 +244,19 @@ def test_numpy_squares_16_bit_floats_in_float32(dtype):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("name", ["numpy", *(name for name in TARGETS if name != "jax")])
+@pytest.mark.parametrize("name", ["numpy", *sorted(set(TARGETS) - {"jax", "numbagg"})])
 def test_a_built_in_target_refuses_only_with_not_implemented_error(name):
-    need(name)
+    need(name)  # those two would compile for each op and dtype
     target = resolve(name)
     for op, dtype in pairs(target.contract, among=target.ops):
-        refused = set()
-        for keepdims in (False, True):  # both of ONNX's opsets
+        refused, cases = [], simplest(target.contract.rules(op, dtype))  # both of ONNX's opsets
+        for case in cases:
             try:
-                target.adapter.reduce(Case(op, np.ones((2, 3), as_dtype(dtype)), 1, keepdims))
+                target.adapter.reduce(case)
             except NotImplementedError:
-                refused.add(keepdims)
-        assert len(refused) != 1, (op, dtype)
-        assert not (refused and dtype == "float32"), op
+                refused.append(case)
+        assert len(refused) in (0, len(cases)), (op, dtype)
+        assert not (refused and dtype == "float32" and op.assumed), op
 
 
 @pytest.mark.parametrize("kind", ["Fail", "InvalidGraph", "RuntimeException"])
@@ -246,6 +294,16 @@ def test_onnx_models_are_valid_and_use_both_opsets(op):
                 opsets.add(model.opset_import[0].version)
             needs_20 = dtype == "bool" or (axis == () and op is not Op.ADD)
             assert opsets == ({20} if needs_20 else {13, 20})
+
+
+def test_onnx_models_with_one_axis_are_valid():
+    onnx = pytest.importorskip("onnx")
+    target = resolve("onnx.reference")
+    for op, dtype in pairs(target.contract, among=target.ops):
+        for shape in [] if op.assumed else [(3,), (2, 3)]:
+            model = onnx_model_of(Case(op, np.ones(shape, as_dtype(dtype)), -1))
+            model = onnx.shape_inference.infer_shapes(model, check_type=True, strict_mode=True)
+            onnx.checker.check_model(model)
 
 
 @pytest.mark.parametrize("version", [1, 18])
@@ -403,6 +461,20 @@ def test_a_namespace_may_flush_subnormals_and_sum_in_32_bits(says):
         del xp.__array_namespace_info__
     report = oracle.check(xp, dtypes=["int8", "uint32", "float32"], seed=0, effort="quick")
     assert report.ok and not report.unsupported, report
+
+
+def test_a_namespace_may_have_indices_of_32_bits():
+    text = "def argmax(x, axis=None): return np.argmax(x, axis).astype(int32)"
+    xp = module_of(NARROW_NAMESPACE + text)
+    assert oracle.check(xp, ops="argmax", dtypes="int8", seed=0, effort="quick")
+
+
+def test_a_namespace_is_asked_for_what_the_standard_has():
+    need("array_api_strict")
+    target = resolve("array_api_strict")
+    assert {"ARGMAX", "COUNT_NONZERO", "CUMSUM", "CUMPROD"} <= set(target.ops)
+    assert target.contract.rules("cumsum", "int8").options == ("dtype",)
+    assert not pairs(target.contract, "mean", "int32", target.ops)
 
 
 def test_a_namespace_that_names_int64_must_sum_in_it():

@@ -7,6 +7,7 @@ import pytest
 
 import oracle
 from oracle import Case, Contract
+from oracle.adapters import resolve
 from oracle.arrays.dtypes import as_dtype
 from oracle.arrays.layout import Layout
 
@@ -93,6 +94,77 @@ def test_the_poison_around_an_input_goes_to_the_device_with_it(torch):
 
     (finding,) = check(on_torch(one_too_many, device="cpu:0")).findings
     assert "outside the array" in finding.looks
+
+
+@pytest.mark.parametrize("device", ["cpu", "cpu:0"])
+@pytest.mark.parametrize("dtype", ["int32", "bfloat16"])
+def test_a_torch_function_gets_its_options_as_torch_has_them(torch, device, dtype):
+    def total(t, dim, where=None, dtype=None, out=None):
+        t = t if where is None else t.masked_fill(~where, 0)
+        t = t if dtype is None else t.to(dtype)
+        wide = t.double().sum(dim).to(t.dtype) if t.is_floating_point() else t.sum(dim, dtype=dtype)
+        return wide if out is None else out.copy_(wide)
+
+    assert statuses(check(on_torch(total, device=device), dtype))[0] == "passed"
+
+
+@pytest.mark.parametrize("device", ["cpu", "cpu:0"])
+@pytest.mark.parametrize("strides", [(1,), (3,), (-2,)])
+def test_what_a_torch_function_writes_lands_in_out(torch, device, strides):
+    def returns_nothing(t, dim, out):
+        out.copy_(t.sum(dim))
+
+    x, out = np.float32([[1, 2], [3, 4]]), np.float32([7, 7])
+    case = Case("sum", x, 1, out=out, layouts={"out": Layout(strides)})
+    assert on_torch(returns_nothing, device=device).reduce(case) is None
+    assert case.destination.tolist() == [3, 7]
+
+
+def test_a_write_before_out_comes_back_from_the_device(torch):
+    def one_too_early(t, dim, out=None):
+        if out is None:
+            return t.sum(dim)
+        if out.storage_offset():
+            out.as_strided([1], [1], out.storage_offset() - 1).zero_()
+        return out.copy_(t.sum(dim))
+
+    (finding,) = check(on_torch(one_too_early, device="cpu:0")).findings
+    assert "memory around out" in finding.actual
+
+
+@pytest.mark.parametrize("device", ["cpu", "cpu:0"])
+def test_an_operand_has_its_own_type_and_strides_as_a_tensor(torch, device):
+    seen = []
+    adapter = on_torch(lambda t, ids, n: seen.append((ids, n)) or t, "segment_sum", device=device)
+    x, layouts = np.ones(2, as_dtype("bfloat16")), {"segment_ids": Layout((3,))}
+    adapter.reduce(Case("segment_sum", x, segment_ids=[1, 0], num_segments=2, layouts=layouts))
+    ((ids, n),) = seen
+    assert (ids.dtype, ids.stride(), ids.tolist(), n) == (torch.int64, (3,), [1, 0], 2)
+
+
+@pytest.mark.parametrize(("library", "on"), [("torch", on_torch), ("jax", on_jax)])
+def test_an_operand_that_is_x_stays_the_same_object(library, on):
+    pytest.importorskip(library)
+    seen = []
+    case = Case("any", np.ones((2, 3), bool), 1)
+    case.set("where", case.x)
+    on(lambda t, axis, where: seen.append(where is t) or t, "any").reduce(case)
+    assert seen == [True]
+
+
+def test_a_jax_function_gets_its_options_as_jax_has_them(jax):
+    seen = {}
+    adapter = on_jax(lambda t, axis, where, dtype: seen.update(locals()) or t.astype(dtype))
+    case = Case("sum", np.ones((1, 2), "float32"), 1, where=[True, False], dtype="float64")
+    assert adapter.reduce(case).dtype == "float64"
+    assert isinstance(seen["where"], jax.Array) and seen["dtype"] is jax.numpy.float64
+
+
+def test_a_jax_function_is_not_given_out(jax):
+    adapter = on_jax(jax.numpy.sum)
+    assert resolve(adapter).contract.rules("sum", "int8").options == ("initial", "where", "dtype")
+    with pytest.raises(oracle.UsageError, match="immutable"):
+        resolve(adapter, {"options": ["out"]})
 
 
 def test_a_right_jax_function_passes_with_its_gradient(jax):

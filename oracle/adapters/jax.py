@@ -207,8 +207,12 @@ def _result_dtype(op: Op, dtype: DType) -> Any:
 
 CONTRACT = Contract(
     result_dtype=_result_dtype,
-    # It is written in the input's type. In float16, that makes it overflow: a fault.
-    accumulator={("logsumexp", "bfloat16"): "native"},
+    # These are written in the input's type. In float16, that makes `logsumexp` overflow: a fault.
+    accumulator={
+        ("logsumexp", "bfloat16"): "native",
+        ("cumsum", "cumprod", "nancumsum", "nancumprod", "logcumsumexp"): "native",
+        ("segment_sum", "segment_prod"): "native",
+    },
     subnormals={"*": "flush", "float16": "keep"},
     empty="raise",
     bad_axis="raise",
