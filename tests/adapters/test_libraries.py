@@ -210,6 +210,20 @@ def test_torchs_rounding_between_threads_is_found_while_it_is_there():
     assert fixed or [finding.kind for finding in report.findings] == ["value"], report
 
 
+def test_the_partial_sum_that_torchs_nansum_skips_is_found_while_it_is_there():
+    torch = pytest.importorskip("torch")
+    x = torch.ones(32_768)
+    x[0], x[1] = np.inf, -np.inf
+    threads = torch.get_num_threads()
+    torch.set_num_threads(2)
+    try:
+        fixed = x.nansum().isnan()
+        report = oracle.check("torch", ops="nansum", dtypes="float32", seed=0, minimize=False)
+    finally:
+        torch.set_num_threads(threads)
+    assert fixed or [finding.kind for finding in report.findings] == ["value"], report
+
+
 @pytest.mark.parametrize(
     ("name", "op", "x", "wrong"),
     [
