@@ -76,7 +76,7 @@ def test_each_source_gives_what_reduce_gives_without_oracle(name):
         ("jax", ["cumsum", "segment_sum"], ["int8"]),
         ("onnxruntime", ["argmax", "cumsum"], ["int64", "float32"]),
         ("onnx.reference", ["argmin", "cumsum"], ["int32", "float16"]),
-        ("dask", ["nanargmax", "cumsum", "count_nonzero"], ["float32"]),
+        ("dask", ["nansum", "cumsum", "count_nonzero"], ["float32"]),
         ("bottleneck", None, ["int32", "int64", "float16", "float32"]),
         ("numbagg", ["nanmean", "segment_sum"], ["int8", "float32"]),
         ("jax", ["logsumexp"], ["bfloat16"]),
@@ -98,13 +98,16 @@ def test_conventions_raise_no_alarm(name, ops, dtypes):
 @pytest.mark.parametrize(
     ("name", "ops", "dtype"),
     [
-        ("torch", ["sum", "sumsq", "logsumexp", "prod", "min", "max"], "float32"),
+        ("torch", list(Op), "float32"),
         ("jax", ["prod"], "float64"),
     ],
 )
 def test_gradients_raise_no_alarm(name, ops, dtype):
     need(name)
-    report = oracle.check(name, ops=ops, dtypes=dtype, seed=0, effort="quick", gradients=True)
+    plain = {"options": []}  # gradients have none, and some of torch's have faults
+    report = oracle.check(
+        name, ops=ops, dtypes=dtype, contract=plain, seed=0, effort="quick", gradients=True
+    )
     assert report.ok and not report.unsupported, report
     assert any(result.check.gradient and result.cases for result in report.results)
 
