@@ -24,6 +24,7 @@ def small_shapes(rng: random.Random) -> Iterator[Geometry]:
     """Every set of axes up to rank 4, with unlike sides, equal ones, and one of length 1."""
     yield Geometry((), (), Coverage.CORE)
     yield Geometry((67,), (), Coverage.ALL)
+    yield from (Geometry((67, 1), (0,), Coverage.FEW), Geometry((1, 67), (1,), Coverage.FEW))
     for rank in range(1, 5):
         for axes in _subsets(rank):
             unlike = rng.sample(range(2, 7), rank)
@@ -85,23 +86,45 @@ def positions(rng: random.Random, longest: int) -> Iterator[Geometry]:
     for layout in LAYOUTS[1:]:
         yield along("last", 150, ragged(110, rng), Coverage.CORNER, rng)._replace(layout=layout)
     for path in _MATRIX:
-        yield along(path, ragged(4100, rng), ragged(64, rng), Coverage.CORNER, rng)
+        yield along(path, ragged(330, rng), ragged(1024, rng), Coverage.CORNER, rng)
     # In the top octave, each smaller block size has a multiple.
     for end in range(longest, longest // 2, -256):
         yield Geometry((260, end + 3), (1,), Coverage.SEAMS, spelling="plain")
 
 
+def every_pattern(rng: random.Random) -> Iterator[Geometry]:
+    """A kernel for more than so many rows and terms shows at the largest in each proportion."""
+    for length in (2, 64, 4096):
+        yield Geometry(
+            (ragged(length, rng) if length > 2 else 2,), (0,), Coverage.ALL, spelling="plain"
+        )
+    sizes = [
+        (4100, 64),
+        (1 << 17, 2),
+        (33_000, 4),
+        (330, 1024),
+        (260, 4096),
+        (40, 16384),
+        (8, 70_000),
+    ]
+    for (outputs, length), path in itertools.product(sizes, _MATRIX):
+        terms = ragged(length, rng) if length > 4 else length
+        yield along(path, ragged(outputs, rng) - 2, terms, Coverage.ALL, rng)
+    yield Geometry((ragged(140_000, rng),), (0,), Coverage.ALL, spelling="plain")
+
+
 def large(rng: random.Random, itemsize: int) -> Iterator[Geometry]:
     """Past a mebibyte and past 2**20 elements, where threads and further passes set in."""
-    yield Geometry((ragged(140_000, rng),), (0,), Coverage.CORE, spelling="plain")
+    yield Geometry((ragged(140_000, rng),), (0,), Coverage.MIXED, spelling="plain")
     yield Geometry((ragged(MEBIBYTE, rng),), (0,), Coverage.MIXED, spelling="plain")
     side = ragged(round((MEBIBYTE // itemsize) ** 0.5), rng)
     yield Geometry((side, side + 2), (0, 1), Coverage.CORE, spelling="plain")
+    for layout in ("padded", "transposed", "stepped", "flipped"):
+        yield Geometry((ragged(330, rng), ragged(330, rng)), (0, 1), Coverage.MIXED, layout)
     for axis in (0, 1):
         yield Geometry((132, 8192 // itemsize), (axis,))  # rows a page apart
-        yield Geometry(
-            (ragged(512, rng),) * 2, (axis,), layout="transposed"
-        )  # a swap keeps the shape
+        # A swap of the axes keeps the shape.
+        yield Geometry((ragged(512, rng),) * 2, (axis,), Coverage.MIXED, "transposed")
     yield Geometry((ragged(140_000, rng),), ())
 
 

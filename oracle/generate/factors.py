@@ -39,8 +39,7 @@ _CROSSES = {
     ("length", "outputs", "path", "plain"): 3.0,
     ("length", "path", "coverage", "plain"): 3.0,
     ("length", "residue", "inner", "plain"): 2.0,
-    ("length", "coverage", "vector", "plain"): 30.0,
-    ("size", "path", "layout", "untouched"): 3.0,
+    ("size", "path", "layout", "untouched"): 6.0,
     ("size", "layout", "coverage", "untouched"): 2.0,
     ("size", "rank", "unit_axis"): 3.0,
     ("size", "path", "keepdims"): 2.0,
@@ -69,7 +68,6 @@ def _derived(c: Columns) -> Columns:
         "untouched": untouched,
         "plain": untouched & (c["layout"] == "contiguous"),
         "size": np.searchsorted([4096, 1 << 16], c["length"] * c["outputs"], "right"),
-        "vector": c["outputs"] == 1,
         "inner": c["path"] == "last",
     }
 
@@ -87,7 +85,7 @@ def _possible(space: Space, c: Columns) -> Array:
 
 def _cost(space: Space, c: Columns) -> Array:
     turns = np.select([c["coverage"] == name for name in _CALLS], list(_CALLS.values()))
-    calls = np.ceil(turns / c["outputs"]) + 2 * ((turns > 2) & (c["outputs"] > 1))
+    calls = np.ceil(turns / c["outputs"]) + (turns > 2) * (c["outputs"] > 1)
     elements = 1.2 * c["length"] * c["outputs"] + 4 * c["outputs"]
     cost: Array = space.per_shape + calls * (CALL + space.per_element * elements)
     return cost

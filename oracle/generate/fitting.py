@@ -134,8 +134,6 @@ def _fillings(
             if any(each.spots >= EVERY_SEAM for each in patterns):
                 yield [("lone", LAST)]
         case _ if outputs:
-            if outputs > len(patterns):
-                yield first
             yield from _in_turn(geometry.coverage, patterns, outputs, length)
 
 
@@ -155,4 +153,6 @@ def _in_turn(
         ]
         if special and turns and outputs > 1:  # and must not leak into a neighbour
             turns.insert(1, (patterns[0].name, None))
+        elif outputs > 2 * len(turns) and not len(turns) % 2:  # so that each meets every lane
+            turns += turns[:1]
         yield from (turns[start : start + outputs] for start in range(0, len(turns), outputs))

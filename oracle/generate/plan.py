@@ -17,8 +17,8 @@ from .recipe import Recipe
 EFFORTS = ("quick", "default", "thorough")
 
 # In the units of `factors.CALL`.
-_QUICK, _DESIGN, _MOST_FOR_DEFAULT = 13e6, 52e6, 130e6
-_LARGEST = 1_100_000
+_QUICK, _DESIGN, _MOST_FOR_DEFAULT = 13e6, 24e6, 130e6
+_LARGEST_DESIGNED, _LARGEST = 270_000, 2_200_000
 
 _SHAPES = {"quick": 14, "default": 36, "thorough": 150}  # for a target that compiles each
 _COMPILATION = 3_000_000
@@ -73,9 +73,20 @@ class _Sweep:
             geometries, key=lambda each: self._rng.random() * (factors.CALL + math.prod(each.shape))
         )
 
+    def _lighter(self, geometries: Iterable[Geometry]) -> Iterator[Geometry]:
+        """For a costly op, only the core patterns where there are many terms."""
+        for each in geometries:
+            size = math.prod(each.shape) * self._per_element
+            if size < 4_000_000:
+                yield (
+                    each._replace(coverage=Coverage.CORE)
+                    if size > 600_000 and len(each.shape) == 1
+                    else each
+                )
+
     def round(self, number: int, most: float) -> Iterator[Recipe]:
         rules, rng, heavy = self._rules, self._rng, self._per_element > 1
-        space = self._space(_LARGEST // 4 if heavy else _LARGEST)
+        space = self._space(_LARGEST_DESIGNED)
         design = factors.rows_of(space, _DESIGN * self.allowance, number)
         lengths = exhaustive.lengths(rng, rules, 35 if number == 0 else 130 * number)
         positions = exhaustive.positions(rng, 1024 if heavy else 8192 << number // 3 * 2)
@@ -86,9 +97,10 @@ class _Sweep:
             (self._shuffled(lengths), 1.5),
             (self._shuffled(exhaustive.ladder(rng)), 0.5),
             (self._shuffled(positions), 2),
+            (self._lighter(exhaustive.every_pattern(rng)), 4),
             (exhaustive.large(rng, rules.dtype.itemsize), 2),
         ]
-        largest = max(2 * space.largest, 2 * _LARGEST)
+        largest = max(2 * space.largest, _LARGEST)
         yield from chain.from_iterable(made for _, made in self._priced(self._limits(), largest))
         spent, paced = 0.0, (self._paced(each, share, largest) for each, share in lists)
         for count, (_, cost, made) in enumerate(heapq.merge(*paced, key=itemgetter(0))):
@@ -109,17 +121,17 @@ class _Sweep:
     def larger(self) -> Iterator[Recipe]:
         """Millions of terms, and millions of outputs."""
         heavy = self._per_element > 1
-        design = factors.rows_of(self._space(1 << (22 if heavy else 23)), 4 * _DESIGN, 0)
+        design = factors.rows_of(self._space(1 << (22 if heavy else 23)), 8 * _DESIGN, 0)
         sizable = (
             each
             for each in factors.geometries(design, self._rng)
-            if math.prod(each.shape) > _LARGEST
+            if math.prod(each.shape) > _LARGEST // 2
         )
         geometries = chain(sizable, () if heavy else exhaustive.past_float32(self._rng))
         return chain.from_iterable(made for _, made in self._priced(geometries, 1 << 26))
 
     def for_compilers(self, shapes: int) -> Iterator[Recipe]:
-        space = self._space(_LARGEST // 4, _COMPILATION)
+        space = self._space(_LARGEST_DESIGNED, _COMPILATION)
         design = factors.geometries(factors.rows_of(space, 1e9, 0), self._rng)
         fixed = list(exhaustive.for_compilers(self._rng))
         geometries = [*islice(self._limits(), 2), *fixed[: 5 if shapes < 20 else None]]

@@ -169,7 +169,7 @@ class Rules:
             self.allows_axes(case.x.ndim, case.axis, case.keepdims)
             and self.allows_layout(case.layout)
             and (case.in_range or self.bad_axis == "raise")
-            and self._allows_arguments(case)
+            and (not (case.arguments or self.required) or self._allows_arguments(case))
             and (not case.in_range or self.allows_sizes(case.outputs, case.length))
             and (self.values == "any" or self._allows_values(case))
             and not self.op.objection(case)
@@ -199,6 +199,9 @@ class Rules:
         if not all(map(self.allows_layout, case.layouts.values())):
             return False
         if not all(name in case.arguments for name in self.required):
+            return False
+        out, result = case.destination, self.operation(case).result(self)
+        if out is not None and out.dtype != result and result.kind != "b":
             return False
         for name, param in self.op.params.items():
             if name not in self.options and param.default not in (None, case.arguments[name]):

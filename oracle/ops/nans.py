@@ -56,8 +56,10 @@ class SkipNan(Wrapper):
         return a
 
     def may_raise(self, case: Case, rules: Rules) -> bool:
-        if "ties" in self.fields and rules.floating and np.isnan(case.rows()).all(1).any():
-            return True  # there is no index to give
+        if "ties" in self.fields and rules.floating:
+            missing = np.isnan(rows := case.rows())
+            if (missing.any(1) & (missing | (rows == rules.identity)).all(1)).any():
+                return True  # there is no index to give, or none that NumPy tells from a NaN's
         return self.inner.may_raise(case, rules)
 
     def misreadings(self, rules: Rules) -> Mapping[str, Op | Callable[[Array], Array]]:

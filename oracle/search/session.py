@@ -115,11 +115,13 @@ class Session:
 
         def failures() -> Iterator[Failure | None]:
             for case in sources.probes_of_support(self.rules):
-                made.append((case, self.runner.run(case, self.rules)))
-                yield made[-1][1].verdict.failure
+                outcome = self.runner.run(case, self.rules)
+                if outcome.verdict.failure or outcome.output is not None:  # or it was free to raise
+                    made.append((case, outcome))
+                    yield outcome.verdict.failure
 
         op, contract = self.rules.op, self.target.contract
-        if is_unsupported(failures(), op, self.check.dtype, contract, self._op_works):
+        if is_unsupported(failures(), op, self.check.dtype, contract, self._op_works) and made:
             refusal = made[0][1].verdict.failure
             assert refusal is not None
             self.result.unsupported = refusal.got

@@ -12,7 +12,7 @@ from ..generate.seeds import PAST_FLOAT16, seeds_for
 from ..model.case import Case
 from ..model.rules import Rules
 
-_DRAWN = {"quick": 0, "default": 12, "thorough": 300}
+_DRAWN = {"quick": 0, "default": 6, "thorough": 300}
 
 
 def _ones(

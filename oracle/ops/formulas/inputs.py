@@ -79,7 +79,7 @@ def general_patterns(rules: Rules, exponential: bool) -> list[Pattern]:
         Pattern("rescaled", rescaled),
         constant("constant", 0.7),
         constant("zeros", 0),
-        Pattern("rising", partial(ramp, rise=12)),
+        Pattern("rising", partial(ramp, rise=12), Tier.CORE),
         Pattern("falling", partial(ramp, rise=-12), Tier.MINOR),
         Pattern("tiny", partial(normal, scale=1e-3), Tier.CORE),
         Pattern("tinier", partial(normal, scale=1e-6)),
