@@ -22,9 +22,10 @@ def _subsets(rank: int) -> list[Shape]:
 
 def small_shapes(rng: random.Random) -> Iterator[Geometry]:
     """Every set of axes up to rank 4, with unlike sides, equal ones, and one of length 1."""
-    yield Geometry((), (), Coverage.CORE)
+    for keepdims, spelling in itertools.product((False, True), ("plain", "tuple")):
+        yield Geometry((), (), Coverage.FEW, spelling=spelling, keepdims=keepdims)
     yield Geometry((67,), (), Coverage.ALL)
-    yield from (Geometry((67, 1), (0,), Coverage.FEW), Geometry((1, 67), (1,), Coverage.FEW))
+    yield from (Geometry((67, 1), (0,), Coverage.CORE), Geometry((1, 67), (1,), Coverage.FEW))
     for rank in range(1, 5):
         for axes in _subsets(rank):
             unlike = rng.sample(range(2, 7), rank)
@@ -94,19 +95,14 @@ def positions(rng: random.Random, longest: int) -> Iterator[Geometry]:
 
 def every_pattern(rng: random.Random) -> Iterator[Geometry]:
     """A kernel for more than so many rows and terms shows at the largest in each proportion."""
-    for length in (2, 64, 4096):
-        yield Geometry(
-            (ragged(length, rng) if length > 2 else 2,), (0,), Coverage.ALL, spelling="plain"
-        )
-    sizes = [
-        (4100, 64),
-        (1 << 17, 2),
-        (33_000, 4),
-        (330, 1024),
-        (260, 4096),
-        (40, 16384),
-        (8, 70_000),
-    ]
+    yield from (along(path, 41, ragged(1024, rng), Coverage.ALL, rng) for path in _MATRIX)
+    for length in (ragged(4096, rng), 2):
+        yield Geometry((length,), (0,), Coverage.ALL, spelling="plain")
+    yield Geometry((2, ragged(3, rng), ragged(8192, rng)), (1,), Coverage.ALL)
+    yield Geometry((ragged(64, rng),), (0,), Coverage.ALL, spelling="plain")
+    for layout in ("stepped", "reversed", "broadcast", "unaligned"):
+        yield Geometry((ragged(20_000, rng),), (0,), Coverage.CORE, layout)
+    sizes = [(4100, 64), (1 << 17, 2), (33_000, 4), (260, 4096), (40, 16384), (8, 70_000)]
     for (outputs, length), path in itertools.product(sizes, _MATRIX):
         terms = ragged(length, rng) if length > 4 else length
         yield along(path, ragged(outputs, rng) - 2, terms, Coverage.ALL, rng)
@@ -114,17 +110,19 @@ def every_pattern(rng: random.Random) -> Iterator[Geometry]:
 
 
 def large(rng: random.Random, itemsize: int) -> Iterator[Geometry]:
-    """Past a mebibyte and past 2**20 elements, where threads and further passes set in."""
+    """Past 2**16, a mebibyte and 2**20 elements, where threads and further passes set in."""
     yield Geometry((ragged(140_000, rng),), (0,), Coverage.MIXED, spelling="plain")
-    yield Geometry((ragged(MEBIBYTE, rng),), (0,), Coverage.MIXED, spelling="plain")
+    yield along("last", ragged(65536, rng), 2, Coverage.ONCE, rng)
+    yield along("outer", 2, ragged(65536, rng), Coverage.MIXED, rng)
     side = ragged(round((MEBIBYTE // itemsize) ** 0.5), rng)
-    yield Geometry((side, side + 2), (0, 1), Coverage.CORE, spelling="plain")
+    yield Geometry((side, side + 2), (0, 1), Coverage.MIXED, spelling="plain")
     for layout in ("padded", "transposed", "stepped", "flipped"):
         yield Geometry((ragged(330, rng), ragged(330, rng)), (0, 1), Coverage.MIXED, layout)
     for axis in (0, 1):
         yield Geometry((132, 8192 // itemsize), (axis,))  # rows a page apart
         # A swap of the axes keeps the shape.
         yield Geometry((ragged(512, rng),) * 2, (axis,), Coverage.MIXED, "transposed")
+    yield Geometry((ragged(MEBIBYTE, rng),), (0,), Coverage.MIXED, spelling="plain")
     yield Geometry((ragged(140_000, rng),), ())
 
 

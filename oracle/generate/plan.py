@@ -17,7 +17,7 @@ from .recipe import Recipe
 EFFORTS = ("quick", "default", "thorough")
 
 # In the units of `factors.CALL`.
-_QUICK, _DESIGN, _MOST_FOR_DEFAULT = 13e6, 24e6, 130e6
+_QUICK, _DESIGN, _MOST_FOR_DEFAULT = 13e6, 20e6, 130e6
 _LARGEST_DESIGNED, _LARGEST = 270_000, 2_200_000
 
 _SHAPES = {"quick": 14, "default": 36, "thorough": 150}  # for a target that compiles each
@@ -91,14 +91,14 @@ class _Sweep:
         lengths = exhaustive.lengths(rng, rules, 35 if number == 0 else 130 * number)
         positions = exhaustive.positions(rng, 1024 if heavy else 8192 << number // 3 * 2)
         lists = [
-            (factors.geometries(design, rng), 10),
-            (self._shuffled(exhaustive.small_shapes(rng)), 3),
+            (factors.geometries(design, rng), 7),
+            (self._shuffled(exhaustive.small_shapes(rng)), 2.5),
             (self._shuffled(exhaustive.empties()), 0.6),
             (self._shuffled(lengths), 1.5),
             (self._shuffled(exhaustive.ladder(rng)), 0.5),
             (self._shuffled(positions), 2),
             (self._lighter(exhaustive.every_pattern(rng)), 4),
-            (exhaustive.large(rng, rules.dtype.itemsize), 2),
+            (exhaustive.large(rng, rules.dtype.itemsize), 1.6),
         ]
         largest = max(2 * space.largest, _LARGEST)
         yield from chain.from_iterable(made for _, made in self._priced(self._limits(), largest))
