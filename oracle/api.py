@@ -14,6 +14,7 @@ from .model.contract import Contract
 from .model.operation import OpLike
 from .report import Report, gathering
 from .search import (
+    Budget,
     Check,
     Known,
     Observer,
@@ -37,27 +38,34 @@ def check(
     ops: Iterable[OpLike] | OpLike | None = None,
     dtypes: Iterable[DTypeLike] | DTypeLike | None = None,
     contract: Contract | Mapping[str, Any] | None = None,
-    known: Iterable[Known] = (),
+    known: Iterable[Known | str | os.PathLike[str]] = (),
     seed: int | None = None,
     effort: str = "default",
     minimize: bool = True,
     fail_fast: bool = False,
     gradients: bool | None = None,
     store: str | os.PathLike[str] | None = None,
+    budget: float | None = None,
 ) -> Report:
     """Check a target's reductions, in this process.
 
     `target` is an adapter, a module, a mapping of op names to functions, or a string that names
     one. With `store`, findings are saved in that folder, and what is there is replayed first.
+    `known` may name files of accepted faults. `budget` is in seconds, for the whole run.
     """
     folder = None if store is None else Path(store)
-    options = Options(choose_seed(seed), effort, minimize, fail_fast, folder)
+    options = Options(
+        choose_seed(seed), effort, minimize, fail_fast, folder, budget=Budget.of(budget)
+    )
     resolved = resolve(target, contract, known, ops=ops)
     request = Request.of(resolved.asked, dtypes, gradients)
     options = replace(options, request=request)
     report = Report(resolved.name, options.seed, request=request)
     with gathering(report, options) as progress:
-        for each in checks_for(resolved, request, wants_gradients(gradients, resolved)):
+        checks = checks_for(resolved, request, wants_gradients(gradients, resolved))
+        for done, each in enumerate(checks):
+            if options.budget:
+                options = replace(options, share=options.budget.share(len(checks) - done))
             progress.add(Session(resolved, each, options, Observer(progress.add)).run())
             if fail_fast and report.findings:
                 break

@@ -8,16 +8,19 @@ from typing import Any
 
 import pytest
 
+from . import project
+from .errors import UsageError
+
 SEED = pytest.StashKey[int]()
 OUTCOMES = pytest.StashKey[list[str]]()  # of an item's checks, as JSON, which xdist can send
-_EFFORTS = ("quick", "default", "thorough")
+PROJECT = pytest.StashKey[project.Project]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("oracle", "checking reductions").addoption
     add("--oracle", action="append", metavar="TARGET", help="check a target; repeatable")
     add("--oracle-seed", type=int, metavar="N", help="repeat an earlier run")
-    add("--oracle-effort", choices=_EFFORTS, help="how far to search")
+    add("--oracle-effort", choices=project.EFFORTS, help="how far to search")
     add(
         "--oracle-isolate",
         action="store_true",
@@ -30,13 +33,15 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         metavar="S",
         help="seconds after which a call has hung; implies --oracle-isolate",
     )
+    add("--oracle-budget", type=float, metavar="S", help="seconds for all checks together")
     add("--oracle-gradients", action="store_true", default=None, help="also check gradients")
     parser.addini("oracle", "targets to check", type="args")
-    parser.addini("oracle_effort", "quick, default or thorough", default="default")
+    parser.addini("oracle_effort", "quick, default or thorough", default=None)
     parser.addini("oracle_isolate", "run targets in a worker process", type="bool", default=False)
     # Before 9.2, pytest's own TOML table takes a number or a string for an option, but not both.
     seconds: Any = float | str if pytest.version_tuple >= (9, 2) else "float"
     parser.addini("oracle_timeout", "seconds after which a call has hung", seconds, default=None)
+    parser.addini("oracle_budget", "seconds for all checks together", seconds, default=None)
     parser.addini("oracle_gradients", "also check gradients", type="bool", default=False)
 
 
@@ -45,6 +50,10 @@ def pytest_configure(config: pytest.Config) -> None:
     seed = getattr(config, "workerinput", {}).get("oracle_seed", config.getoption("oracle_seed"))
     config.stash[SEED] = int.from_bytes(os.urandom(4)) % 10**6 if seed is None else seed
     config.pluginmanager.register(_Summary())
+    try:
+        config.stash[PROJECT] = project.find(config.rootpath)
+    except UsageError as error:
+        raise pytest.UsageError(str(error)) from None
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -60,12 +69,13 @@ def pytest_make_collect_report(
     report = yield
     if isinstance(collector, pytest.Session):
         config = collector.config
-        if targets := config.getoption("oracle") or config.getini("oracle"):
+        own = config.stash[PROJECT]
+        targets = config.getoption("oracle") or config.getini("oracle")
+        if targets := targets or [own.located(each) for each in own.targets]:
             from .pytest.checks import Targets
 
-            report.result.append(
-                Targets.from_parent(collector, name="oracle", nodeid="oracle", targets=targets)
-            )
+            how = {"name": "oracle", "nodeid": "oracle", "targets": targets, "project": own}
+            report.result.append(Targets.from_parent(collector, **how))
     return report
 
 
@@ -76,7 +86,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
         return (yield)
     from .pytest.checks import PytestRun, checks_of
 
-    run = PytestRun(item, item.config.stash[SEED], [])
+    run = PytestRun(item, item.config.stash[SEED], item.config.stash[PROJECT], [])
     item.stash[OUTCOMES] = run.outcomes
     for check in checks_of(item):
         check.attach(run)

@@ -23,6 +23,9 @@ class Known:
     first: once it passes, the entry is reported as stale and hides nothing.
     """
 
+    ops: tuple[Op, ...]
+    dtypes: tuple[str, ...]
+
     def __init__(
         self,
         reason: str,
@@ -35,20 +38,27 @@ class Known:
     ) -> None:
         if kind not in list(Kind):
             raise unknown("kind", kind, Kind)
-        self.reason, self.when, self.kind = reason, when, Kind(kind)
-        self.witness = Calls(witness) if isinstance(witness, Case) else load_calls(witness)
-        case = self.witness.case
-        self.ops = tuple(map(Op, as_list(case.op if op is None else op)))
-        self.dtypes = tuple(map(dtype_name, as_list(case.x.dtype if dtype is None else dtype)))
-        if not self.matches(case):
+        calls = Calls(witness) if isinstance(witness, Case) else load_calls(witness)
+        self._set(reason, calls, when, Kind(kind))
+        self.ops = self.ops if op is None else tuple(map(Op, as_list(op)))
+        self.dtypes = self.dtypes if dtype is None else tuple(map(dtype_name, as_list(dtype)))
+        if not self.matches(calls.case):
             raise UsageError(f"the witness of {self!r} is outside the entry's own match")
+
+    def _set(self, reason: str, witness: Calls, when: Callable[[Case], object], kind: Kind) -> None:
+        self.reason, self.witness, self.when, self.kind = reason, witness, when, kind
+        self.ops = (witness.case.op,)
+        self.dtypes = (witness.case.x.dtype.name,)
 
     def concerns(self, op: Op, dtype: str, gradient: bool) -> bool:
         same_pass = gradient == (self.witness.case.upstream is not None)
         return same_pass and op in self.ops and dtype in self.dtypes
 
+    def concerns_case(self, case: Case) -> bool:
+        return self.concerns(case.op, name_of(case.x.dtype), case.upstream is not None)
+
     def matches(self, case: Case) -> bool:
-        if not self.concerns(case.op, name_of(case.x.dtype), case.upstream is not None):
+        if not self.concerns_case(case):
             return False
         try:
             answer = self.when(case.placed())

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 from ..errors import UsageError, summary
 from .protocol import Source
 from .search_path import folder_of, importing_from, is_library
+from .spelling import SCRIPT_NAMES
 
 UNNAMED = Source(("# `target` is the object that was checked",), "target")
 
-_REPRODUCER_NAMES = {"x", "np", "got", "values", "memory", "start", "data", "bits", "upstream"}
-_REPRODUCER_NAMES |= {"first", "kept", "before", "results"}
+_REPRODUCER_NAMES = SCRIPT_NAMES | {"upstream", "out", "where", "weight", "bias", "y", "mask"}
 
 _files: dict[str, Path] = {}
 """For each module that was loaded from a file, that file as the user named it."""

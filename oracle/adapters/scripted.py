@@ -17,7 +17,7 @@ from ..model.operation import Op
 from ..model.scopes import Scope
 from .functions import FunctionAdapter, in_mapping
 from .protocol import Source
-from .spelling import for_numpy
+from .spelling import for_numpy, variable
 
 Call: TypeAlias = Callable[[str], str]
 """Writes a reduction, given the expression for its input."""
@@ -38,7 +38,8 @@ def _compiled(text: str, mode: str) -> CodeType:
 
 
 def run(source: Source, case: Case, **more: Any) -> Any:
-    names = {**_names(source.setup), "x": case.x, **case.arguments, **more}
+    names = {**_names(source.setup), "x": case.x, **more}
+    names |= {variable(name): value for name, value in case.arguments.items()}
     return eval(_compiled(source.call, "eval"), names)
 
 

@@ -12,6 +12,16 @@ Spell: TypeAlias = Callable[[Case, str], str]
 """Writes one of a case's arguments, by its name. An operand is in a variable of that name."""
 
 
+SCRIPT_NAMES = {"x", "np", "got", "values", "memory", "start", "data", "bits", "first", "kept"}
+SCRIPT_NAMES |= {"before", "results", "target", "module", "function", "t", "json", "oracle"}
+"""Those that reproducers use for their own ends."""
+
+
+def variable(name: str) -> str:
+    """The variable that holds an operand."""
+    return f"{name}_" if name in SCRIPT_NAMES else name
+
+
 def literal(value: Any) -> str:
     exact = value.item() if isinstance(value, np.generic) else value
     if isinstance(exact, float) and not math.isfinite(exact):
@@ -26,8 +36,14 @@ def numpy_type(name: str) -> str:
 def for_numpy(case: Case, name: str) -> str:
     value = case.arguments[name]
     if name in case.layouts:
-        return "x" if value is case.x else name
+        return "x" if value is case.x else variable(name)
     return f"np.dtype({value!r})" if name == "dtype" else literal(value)
+
+
+def as_python(case: Case) -> str:
+    extra = "" if case.in_range else ", in_range=False"
+    extra += "".join(f", {name}={for_numpy(case, name)}" for name in case.arguments)
+    return f"oracle.Case({str(case.op)!r}, x, {case.axis}, {case.keepdims}{extra})"
 
 
 def _after_x(case: Case, spell: Spell) -> dict[str, str]:

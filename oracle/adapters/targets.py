@@ -22,14 +22,16 @@ from ..model.contract import (
     parse_settings,
     refuse_idle_settings,
     settings_in,
+    settings_of,
 )
 from ..model.operation import Op
 from ..model.rules import Rules
+from ..project import Project
 from . import loading, search_path
 from .array_api import ArrayApiAdapter, is_namespace
 from .functions import Function, FunctionAdapter, in_mapping, in_namespace
 from .protocol import Adapter, Source
-from .spelling import for_numpy
+from .spelling import as_python
 
 T = TypeVar("T")
 
@@ -61,6 +63,8 @@ class Target:
     folder: Path | None  # where the modules that it imports are looked for first
     on_accelerator: bool
     asked: list[Op] | None  # the ops that the user named
+    given: Any  # the object that stands for it
+    accepted: tuple[Path, ...]  # files of accepted faults
 
     @cached_property
     def contract(self) -> Contract:
@@ -114,9 +118,7 @@ class Target:
         own: Source | None = getattr(self.adapter, "source", lambda _: None)(case)
         if own:
             return own
-        extra = "" if case.in_range else ", in_range=False"
-        extra += "".join(f", {name}={for_numpy(case, name)}" for name in case.arguments)
-        made = f"oracle.Case({str(case.op)!r}, x, {case.axis}, {case.keepdims}{extra})"
+        made = as_python(case)
         call = f"reduce({made})" if case.upstream is None else f"gradient({made}, upstream)"
         return Source(("import oracle", *self.reference.setup), f"{self.reference.call}.{call}")
 
@@ -129,11 +131,12 @@ def resolve(
     settings: Iterable[str] = (),
     ops: Any = None,
     cwd: Path | None = None,
+    project: Project | None = None,
 ) -> Target:
     """A `Contract` replaces the target's own; a mapping of its fields, or `settings`, amend it.
 
     `ops` says what a lone function computes, where its name does not. `cwd` is the current folder
-    from before any target could change it.
+    from before any target could change it. The `project`'s contract amends the target's own first.
     """
     target = os.fspath(target) if isinstance(target, os.PathLike) else target
     spec, module, thing, reference, folder = _locate(target, cwd or Path.cwd())
@@ -152,13 +155,16 @@ def resolve(
         owners.remove(thing)  # it was given no contract
     own = next(_declared(owners, "contract"), None)
     amendments = parse_settings(settings)
-    declared = Contract().overlaid(own).overlaid(contract).amended(amendments)
+    declared = Contract().overlaid(own).amended(settings_of(project))
+    declared = declared.overlaid(contract).amended(amendments)
     if isinstance(adapter, FunctionAdapter) and any(_declared(owners, "compiles_per_shape")):
         adapter.compiles_per_shape = True
     entries = (*as_list(next(_declared(owners, "known"), ())), *as_list(known))
+    files = tuple(Path(each).absolute() for each in entries if isinstance(each, str | os.PathLike))
+    entries = tuple(each for each in entries if not isinstance(each, str | os.PathLike))
     on_accelerator = any(_declared(owners, "on_accelerator"))
     resolved = Target(
-        name, spec, adapter, declared, entries, reference, folder, on_accelerator, ops
+        name, spec, adapter, declared, entries, reference, folder, on_accelerator, ops, thing, files
     )
     covered = pairs(resolved.contract, among=resolved.ops)
     covered += pairs(resolved.contract, ops or (), among=resolved.ops)

@@ -36,6 +36,10 @@ class Layout(NamedTuple):
         offset, skew = divmod(0 if x.base is None else x.ctypes.data % ALIGNMENT, x.itemsize)
         return cls(None if plain else strides, offset, x.flags.writeable, skew)
 
+    @property
+    def is_plain(self) -> bool:
+        return self == PLAIN
+
     def resized(self, old: Shape, new: Shape, kept: Sequence[int] | None = None) -> "Layout":
         """The like layout for shape `new`, whose axes are the axes `kept` of shape `old`."""
         if self.strides is None or (old == new and kept is None):

@@ -7,7 +7,9 @@ import io
 import os
 import signal
 import sys
+import time
 import traceback
+from argparse import Namespace
 from collections.abc import Sequence
 from importlib import import_module
 from types import FrameType
@@ -35,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if number is not None and signal.getsignal(number) == signal.SIG_DFL:  # `nohup` ignores one
             signal.signal(number, _stop)
     try:
-        arguments = parser().parse_args(argv)
+        arguments = parser().parse_args(argv, Namespace(started=time.monotonic()))
         # NumPy and the rest load only once the arguments are good.
         home = import_module(f".{arguments.home}", __name__)
         status: int = getattr(home, arguments.command)(arguments)

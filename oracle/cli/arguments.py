@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from ..errors import UsageError
+from ..project import ACCEPTED, EFFORTS
 
 _TARGET = "a built-in name such as numpy, pkg.mod, pkg.mod:attr or path/to/file.py"
 
@@ -40,9 +41,17 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     },
     "--seed": {"type": int, "metavar": "N", "help": "repeat an earlier run (default: a new seed)"},
     "--effort": {
-        "choices": ("quick", "default", "thorough"),
-        "default": "default",
+        "choices": EFFORTS,
         "help": "how far to search",
+    },
+    "--budget": {
+        "type": _positive(float),
+        "metavar": "S",
+        "help": "seconds for the whole run, which then covers as much of its plan as fits",
+    },
+    "--accept": {
+        "action": "store_true",
+        "help": f"record today's faults in {ACCEPTED}, so that later runs fail only for new ones",
     },
     "--contract": {
         "action": "append",
@@ -71,6 +80,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "help": "where findings are saved and replayed from (default: .oracle)",
     },
     "--json": {"type": Path, "metavar": "FILE", "help": "also write the report as JSON"},
+    "--markdown": {"type": Path, "metavar": "FILE", "help": "also write a summary for a CI page"},
 }
 
 
@@ -87,9 +97,10 @@ def parser() -> argparse.ArgumentParser:
         return made
 
     check = command("targets", "check", "search a target for faults", *_OPTIONS)
-    check.add_argument("target", metavar="TARGET", help=_TARGET)
+    listed = f"{_TARGET} (default: the targets under [tool.oracle] in pyproject.toml)"
+    check.add_argument("target", metavar="TARGET", nargs="?", help=listed)
 
-    options: tuple[str, ...] = "--contract", "--timeout", "--json"
+    options: tuple[str, ...] = "--contract", "--timeout", "--json", "--markdown"
     replay = command("targets", "replay", "run saved case files on a target", *options)
     replay.add_argument("target", metavar="TARGET", help=_TARGET)
     replay.add_argument("files", metavar="CASE_FILE", nargs="+", type=Path)
@@ -116,11 +127,11 @@ def parser() -> argparse.ArgumentParser:
         help="the most to write (default: 2)",
     )
 
-    options = "--op", "--dtype", "--contract", "--json"
+    options = "--op", "--dtype", "--contract", "--json", "--markdown"
     verify = command("vectors", "verify", "judge that program's outputs", *options)
     verify.add_argument("folder", metavar="DIR", type=Path)
 
-    search = "--seed", "--effort", "-x", "--store", "--json"
+    search = "--seed", "--effort", "-x", "--store", "--json", "--markdown"
     rewrite = command("rewrite", "rewrite", "search an ONNX pass for faults", *search)
     rewrite.add_argument("target", metavar="PASS", help="pkg.mod:fn or path/to/file.py:fn")
     return top

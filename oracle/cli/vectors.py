@@ -1,15 +1,17 @@
 """The commands `export` and `verify`."""
 
 from argparse import Namespace
+from pathlib import Path
 
-from .. import vectors
+from .. import project, vectors
 from ..arrays.formatting import command_line
 from ..errors import printable
+from ..model.contract import settings_of
 from ..report import Report
 from ..vectors.exporting import CONTIGUOUS
 from ..vectors.verifying import verify_into
 from .ops import named
-from .output import conclude, shown_if_cut_short, writable
+from .output import Destinations, conclude, shown_if_cut_short
 
 
 def export(a: Namespace) -> int:
@@ -17,7 +19,9 @@ def export(a: Namespace) -> int:
         a.folder,
         ops=named(a.ops),
         dtypes=a.dtypes,
-        contract=CONTIGUOUS.with_settings(a.settings),
+        contract=CONTIGUOUS.amended(settings_of(project.find(Path.cwd()))).with_settings(
+            a.settings
+        ),
         seed=a.seed,
         effort=a.effort,
         limit=a.limit,
@@ -37,7 +41,7 @@ def export(a: Namespace) -> int:
 
 
 def verify(a: Namespace) -> int:
-    json_path, report = writable(a.json), Report(str(a.folder))
-    with shown_if_cut_short(report, json_path):
+    files, report = Destinations.of(a), Report(str(a.folder))
+    with shown_if_cut_short([report], files):
         verify_into(report, a.folder, named(a.ops), a.dtypes, a.settings)
-    return conclude(report, json_path)
+    return conclude([report], files)

@@ -25,8 +25,8 @@ def describe(
     seed: int | None = None,
 ) -> Description:
     """Measure what a target does. The result's `contract` is the strictest that it met."""
-    request, seed = Request.of(ops, dtypes), choose_seed(seed)
-    resolved = resolve(target, ops=request.ops)
+    resolved = resolve(target, ops=ops)
+    request, seed = Request.of(resolved.asked, dtypes), choose_seed(seed)
     behaviours = []
     for check in one_for_each_pair(checks_for(resolved, request, gradients=False)):
         assert check.op is not None

@@ -15,6 +15,8 @@ _CHOICES: Choices = {
     "rounding": ("nearest", "faithful"),
     "subnormals": ("keep", "flush"),
     "squares": ("direct", "scaled"),
+    "variance": ("two-pass", "one-pass"),
+    "intermediates": ("accumulator", "element"),
     "logs": ("relative", "absolute"),
     "nan": ("propagate", "ignore", "unspecified"),
     "ties": ("first", "last", "any"),

@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 from ..arrays.axes import PATHS
 from ..arrays.dtypes import DTYPES, FLOATS, INTEGERS, dtype_name
 from ..errors import printable
-from ..model.contract import Contract
+from ..model.contract import Contract, as_text
 from ..model.operation import Op, OpLike
 from .behaviour import Behaviour
 from .summary import contract_for
@@ -26,7 +26,8 @@ _COLUMNS = {
     "empty": "empty",
     "reproducible": "same bits",
 }
-_OTHERS = ("squares", "logs", "axes", "keepdims", "ranks", "layouts")
+_OTHERS = ("squares", "variance", "intermediates", "logs", "axes", "keepdims", "ranks", "lengths")
+_OTHERS += ("outputs", "layouts")  # type: ignore[assignment]
 
 
 @dataclass(repr=False)
@@ -96,6 +97,7 @@ class Description:
 def _as_json(behaviour: Behaviour) -> dict[str, Any]:
     fields = dataclasses.asdict(behaviour)
     del fields["check"]
+    fields["settings"] |= {k: as_text(v) for k, v in behaviour.settings.items() if type(v) is range}
     if depths := behaviour.settings.get("depth"):
         fields["settings"]["depth"] = depths._asdict()
     return {"op": behaviour.check.op, "dtype": behaviour.check.dtype, **fields}

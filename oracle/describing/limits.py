@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from ..arrays.axes import Axis
 from ..arrays.dtypes import DTYPES, DType
 from ..errors import UsageError
 from ..generate import LAYOUTS, layout_named, make_case
+from ..generate.limits import confined
 from ..judge import Kind
 from ..judge.failures import WrongDType
 from ..model.case import Case
@@ -16,6 +18,7 @@ from ..model.contract import CHOICES
 from ..model.operation import refuse_result
 from ..model.rules import Rules
 from ..run.runner import Runner
+from ..search.sizes import sizes_taken
 from ..search.sources import simplest
 
 _RANKS = range(9)
@@ -23,6 +26,10 @@ _RANKS = range(9)
 
 def with_limits(rules: Rules, runner: Runner) -> Rules:
     """The terms, narrowed to the calls that the target takes, and with its result type."""
+    for key in ("lengths", "outputs"):
+        if getattr(rules, key) is None:
+            takes = partial(_taken, rules=rules, runner=runner)
+            rules = rules.replace(**{key: sizes_taken(key, rules, takes)})
     rules = _with_axes(rules, runner)
     plain = simplest(rules)[-1]
     rules = _with_result(rules, plain, runner)
@@ -36,7 +43,7 @@ def with_limits(rules: Rules, runner: Runner) -> Rules:
 def working_options(rules: Rules, runner: Runner) -> tuple[str, ...]:
     """Those of the options on offer that the target does not refuse."""
     return tuple(
-        name for name in rules.options if _taken(simplest(rules, [name])[0], rules, runner)
+        name for name in rules.options if _taken(simplest(rules, [name])[-1], rules, runner)
     )
 
 
@@ -60,7 +67,8 @@ def _with_axes(rules: Rules, runner: Runner) -> Rules:
     for rank, axis in forms:
         if rules.allows_axes(rank, axis, False):
             x = np.ones(((1,) * rank + (2, 3, 8))[3:], rules.dtype)
-            taken[rank, axis] = _taken(make_case(rules, x, axis), rules, runner)
+            case = make_case(rules, x, axis)
+            taken[rank, axis] = not rules.allows(case) or _taken(case, rules, runner)
     best, most = rules, 0
     for axes in CHOICES["axes"]:
         narrowed = rules.replace(axes=axes)
@@ -96,7 +104,7 @@ def _could_be_meant(result: DType | str, rules: Rules) -> bool:
 
 def _with_layouts(rules: Rules, plain: Case, runner: Runner) -> Rules:
     values = (np.arange(plain.x.size) * 7 % 3).reshape(plain.x.shape)
-    case = plain.replace(x=values.astype(rules.dtype))
+    case = plain.replace(x=confined(values.astype(rules.dtype), rules))
     if runner.run(case, rules).verdict.failure:
         return rules
     for name in LAYOUTS:

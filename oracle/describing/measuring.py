@@ -5,10 +5,11 @@ allow is kept as a witness, and the terms become the strictest under which every
 """
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 from ..adapters import Target
-from ..arrays.axes import PATHS, path_of
+from ..arrays.axes import PATHS
 from ..arrays.dtypes import Array, Format
 from ..generate.promises import depth_cases
 from ..judge import Kind, NotAnArray, judge, judge_raise
@@ -18,13 +19,14 @@ from ..model.case import Case
 from ..model.rules import Depths, Rules
 from ..run.runner import LocalRunner
 from ..search import Check, quietly, sources
+from ..search.sizes import sizes_taken
 from .behaviour import Behaviour
 from .choices import Choices, choices_for, shows_rounding, strictest
 from .limits import with_limits, working_options
 
 _LENGTHS = [4**power + 3 for power in range(2, 11)]
 _MOST_UNEXPLAINED = 200  # past that, the target is too faulty for more cases to tell anything
-_LIMITS = ("result_dtype", "axes", "keepdims", "ranks", "layouts")
+_LIMITS = ("result_dtype", "axes", "keepdims", "ranks", "lengths", "outputs", "values", "layouts")
 
 
 class _Witness(NamedTuple):
@@ -48,9 +50,18 @@ def measure(target: Target, check: Check, seed: int, runner: LocalRunner) -> Beh
     )
     first = next(failures)
     if isinstance(first, Raised) and all(isinstance(each, Raised) for each in failures):
-        return Behaviour(check, missing=first.got)
+        takes = partial(_gives_a_result, declared, runner)
+        if not sizes_taken("lengths", declared, takes):
+            return Behaviour(check, missing=first.got)
     rules = with_limits(declared, runner)
-    offered, rules = rules.options, rules.replace(options=tuple(rules.op.params))
+    offered, rules = (
+        rules.options,
+        rules.replace(
+            options=tuple(
+                n for n in rules.options if n not in rules.op.options or n in rules.required
+            )
+        ),
+    )
     search = _Search(rules, choices_for(rules, narrow_accumulators=True), runner)
     search.run(seed, target.few_shapes)
     if search.wrong_values and rules.rounds and search.rules.narrowing:
@@ -58,11 +69,15 @@ def measure(target: Target, check: Check, seed: int, runner: LocalRunner) -> Beh
         search = _Search(rules, choices_for(rules, narrow_accumulators=False), runner)
         search.run(seed, target.few_shapes)
     behaviour = search.behaviour(check)
-    if any(name in rules.op.options for name in offered):
+    if offered:
         behaviour.settings["options"] = working_options(
             search.rules.replace(options=offered), runner
         )
     return behaviour
+
+
+def _gives_a_result(rules: Rules, runner: LocalRunner, case: Case) -> bool:
+    return not isinstance(runner.run(case, rules).verdict.failure, Raised)
 
 
 class _Search:
@@ -149,7 +164,7 @@ class _Search:
         case = witness.case
         needed = least_depth(case, witness.response, self.rules)
         bounded = needed is not None and 64 * needed < case.length
-        path = path_of(case.axes, case.x.ndim)
+        path = case.path
         return depths._replace(**{path: _with_room(needed) if needed and bounded else None})
 
     def _measured_depths(self, few_shapes: bool) -> Depths | None:
@@ -165,7 +180,7 @@ class _Search:
     def _errors_on(self, path: str, lengths: list[int], rules: Rules) -> dict[int, int]:
         errors: dict[int, int] = {}
         for length in lengths:
-            for case in depth_cases(rules, path, length):
+            for case in filter(rules.allows, depth_cases(rules, path, length)):
                 response = self._witness(case).response
                 if isinstance(response, NotAnArray | Raised):
                     continue
@@ -177,6 +192,9 @@ class _Search:
         rules = self.rules
         keys = [*_LIMITS, *self._choices, "reproducible"] + (["depth"] if self._errors else [])
         settings = {key: getattr(rules, key) for key in keys}
+        for key in ("ranks", "lengths"):
+            if settings[key] == getattr(rules.op, key):  # the op's own limit, and not the target's
+                settings[key] = None
         if rules.depth and not any(rules.depth):
             settings["depth"] = None
         accumulator = rules.working.name if rules.rounds else ""

@@ -18,6 +18,8 @@ _BY_OP_ONLY = (
     "logs",
     "squares",
     "ties",
+    "variance",
+    "intermediates",
     "options",
 )  # these read wrongly as promises of every op
 

@@ -12,6 +12,7 @@ from ..arrays.layout import PLAIN
 from ..files.cases import Calls
 from ..judge.failures import BatchesDiffer
 from ..model.case import Case
+from ..model.operation import Op
 from .experiment import Experiment
 from .minimize import minimize
 
@@ -21,7 +22,7 @@ def minimize_batches(
 ) -> tuple[Calls, str]:
     """The simplest calls that still differ, and in words what differs between them."""
     case = calls.case
-    row = case.rows()[failure.index]
+    row = case.rows()[case.op.form.place(case, failure.index)[0]]
 
     def batch(rows: Array) -> Case:
         """Rows of any number and length, on the same path as the case's."""
@@ -42,7 +43,7 @@ def minimize_batches(
     def shortest(build: Callable[[Array], Calls]) -> Calls:
         if len(case.axes) != 1:
             return build(row)
-        vector = case.replace(x=row, axis=None, keepdims=False, layout=PLAIN)
+        vector = Case(Op.ADD, row)  # which is only shrunk, and never run
         return build(
             minimize(vector, lambda c: differ(build(c.x)), lambda: experiment.budget <= 0).x
         )

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from ..files.cases import Calls
-from ..judge import Failure, Kind
+from ..judge import Failure, Kind, Verdict
 from ..model.case import Case
 from ..model.rules import Rules
 from ..run.runner import Outcome, Runner
@@ -44,6 +44,8 @@ class Experiment:
         return outcome
 
     def _call(self, case: Case, rules: Rules, **options: bool) -> Outcome:
+        if not rules.allows(case):
+            return Outcome(Verdict())
         outcome = self.runner.run(case, rules, **options)
         cost = _RESTART if outcome.restarted else 1 + case.x.size / 2**20
         self.budget -= cost / self.repeats

@@ -9,6 +9,7 @@ from ..arrays.formatting import subscript
 from ..judge import Failure, Kind
 from ..judge.failures import BatchesDiffer, Crashed, Raised, RunsDiffer, WrongValue
 from ..model.case import Case
+from ..model.contract import Setting
 from ..model.operation import Op
 
 
@@ -28,10 +29,12 @@ class Finding:
     needs: tuple[str, ...] = ()
     looks: str = ""
     declare: str = ""  # a contract setting under which this is no fault
+    setting: Setting | None = None  # the same, as data
     cause: tuple[str, ...] = ()  # equal for findings that differ only in dtype
     earlier: tuple[Case, ...] = ()
     frames: str = ""
     reproducer: str = ""
+    known: str = ""  # a `Known` entry for it, to paste
     path: Path | None = None
     rerun: str = ""
 

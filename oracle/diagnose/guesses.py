@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from ..arrays.dtypes import FORMATS, Array, Format, as_dtype, limits
 from ..arrays.formatting import number
+from ..generate.limits import confined
 from ..generate.patterns import RowMaker, Tier, patterns_for, seams
 from ..judge import Failure, Want
 from ..judge.depth import least_depth
@@ -92,7 +94,7 @@ def probes(case: Case, rules: Rules) -> Iterator[Case]:
     usual = (p for p in patterns_for(rules).values() if p.tier < Tier.MINOR and not p.special)
     for seed, pattern in enumerate(usual if case.x.size else ()):
         maker = RowMaker(rules, case.outputs, case.length, np.random.default_rng(seed), 0)
-        yield case.with_rows(pattern.fill(maker))
+        yield case.with_rows(confined(pattern.fill(maker), rules))
 
 
 def guess_for(
@@ -106,7 +108,7 @@ def guess_for(
     @cache
     def evidence(under: Rules, thin: bool = False) -> list[tuple[Case, Outcome]]:
         cases = (_thinned(probe) if thin else probe for probe in probes(case, under))
-        return [(probe, experiment.run(probe)) for probe in cases]
+        return [(probe, experiment.run(probe)) for probe in cases if rules.allows(probe)]
 
     def fits(guess: Guess, seen: tuple[Case, Outcome], firmly: bool = False) -> bool:
         sets = [[guess]] + [[guess, *given]] * bool(given)
@@ -137,10 +139,20 @@ def guess_for(
         tests = evidence(under)
         if "rounding" in guess.changes and case.axes:  # on a few terms, it explains much else
             longer = next(Cutter(case, case.axes[0]).longer(64))
-            tests = [*tests, *((each, experiment.run(each)) for each in probes(longer, under))]
+            more = filter(rules.allows, probes(longer, under))
+            tests = [*tests, *((each, experiment.run(each)) for each in more)]
         if all(fits(guess, each) or experiment.excused(*each) for each in tests):
             return guess
     return None
+
+
+def guess_called(text: str, case: Case, outcome: Outcome, rules: Rules) -> Guess | None:
+    """The guess that was once told of this failure in these words."""
+    failure = outcome.verdict.failure
+    if not isinstance(failure, WrongValue):
+        return None
+    guesses = chain(_broken_promises(case, outcome, rules), _misreadings(case, failure, rules))
+    return next((guess for guess in guesses if guess.text == text), None)
 
 
 def _errs_as_much_as(guess: Guess, case: Case, outcome: Outcome, rules: Rules) -> bool:

@@ -31,6 +31,8 @@ _JUDGED = (Kind.VALUE, Kind.DTYPE, Kind.RAISED, Kind.DID_NOT_RAISE)
 _NARROWER_INPUTS = {
     "layout": [("layouts", "aligned"), ("layouts", "contiguous")],
     "no axes": [("axes", "nonempty")],
+    "a NaN": [("values", "finite")],
+    "an infinity": [("values", "finite")],
     "range": [("bad_axis", "unspecified")],
 }
 # A wrong answer for some form of axis is a fault, but a refusal may be meant.
@@ -49,7 +51,9 @@ def candidates(rules: Rules, kind: Kind, needs: Iterable[str]) -> Iterator[Setti
     for need in needs:
         if need in rules.options and need in rules.op.options:
             choices.append(("options", tuple(name for name in rules.options if name != need)))
-        choices += _NARROWER_INPUTS.get(need, [])
+        # To refuse what is not finite may be meant, but a wrong answer for it is a fault.
+        narrower = _NARROWER_INPUTS.get(need, [])
+        choices += [each for each in narrower if each[0] != "values" or kind is Kind.RAISED]
     if kind is Kind.RAISED and set(needs) <= _ARGUMENT_NEEDS:
         choices += _NARROWER_ARGUMENTS
     for key, value in dict.fromkeys(choices):

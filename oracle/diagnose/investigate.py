@@ -4,19 +4,22 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ..files.cases import Calls
-from ..judge import Failure, Kind
+from ..judge import FATAL, Failure, Kind
 from ..judge.failures import BatchesDiffer, Raised, RunsDiffer
 from ..model.case import Case
+from ..model.contract import Setting
 from ..run.runner import Outcome
 from .batches import minimize_batches
+from .conditions import Conditions
 from .experiment import Experiment
 from .finding import Finding
 from .guesses import Guess, guess_for, wrong_row
 from .history import Dependence, History, depends
 from .minimize import BUDGET, minimize
-from .needs import Need, in_any_layout, needs_of
+from .narrowing import narrowed
+from .needs import Need, conditions_of, in_any_layout, needs_of
 
-_DIAGNOSIS_BUDGET = 250
+_DIAGNOSIS_BUDGET, _NARROWING_BUDGET = 250, 60
 
 REPEATS = 100
 """How often a saved case is tried, if its fault is that its result varies."""
@@ -28,9 +31,10 @@ class Diagnosis:
     failure: Failure
     needs: list[Need] = field(default_factory=list)
     guess: Guess | None = None
+    narrowed: Conditions | None = None  # the needs, and where else it was seen not to show
     notes: list[str] = field(default_factory=list)
     looks: str = ""
-    declare: str = ""
+    setting: Setting | None = None  # under which it is no fault
     reads_outside: bool = False  # the memory around the input matters
     stateful: bool = False
 
@@ -48,8 +52,12 @@ class Diagnosis:
         }
         return (self.failure.kind, what, *sorted(keys))
 
+    @property
+    def conditions(self) -> Conditions:
+        return conditions_of(self.needs)
+
     def covers(self, case: Case) -> bool:
-        return all(need.met_by(case) for need in self.needs)
+        return self.conditions.met_by(case)
 
     def finding(self) -> Finding:
         return Finding.of(
@@ -57,7 +65,8 @@ class Diagnosis:
             self.failure,
             needs=(*(need.text for need in self.needs), *self.notes),
             looks=self.looks,
-            declare=self.declare,
+            declare=str(self.setting or ""),
+            setting=self.setting,
             cause=self.cause,
             earlier=self.calls.earlier,
         )
@@ -98,6 +107,7 @@ def investigate(
     )
     experiment.budget = _DIAGNOSIS_BUDGET
     if steady and not experiment.earlier:
+        shrunk(found)  # which the rest fills in
         _explain(found, experiment, given)
     if isinstance(failure, RunsDiffer):
         found.calls = found.calls._replace(repeats=REPEATS)
@@ -133,7 +143,9 @@ def _minimized(
     experiment.budget = BUDGET
     if len(experiment.earlier) == 1:
         case = _minimized_pair(case, experiment)
-    return minimize(case, fails, spent, wrong_row(case, failure, experiment.rules))
+    return minimize(
+        case, fails, spent, wrong_row(case, failure, experiment.rules), experiment.rules
+    )
 
 
 def _minimized_pair(case: Case, experiment: Experiment) -> Case:
@@ -174,3 +186,6 @@ def _explain(found: Diagnosis, experiment: Experiment, given: list[Guess]) -> No
         found.looks = "as if it reads memory outside the array: what lies there changes the result"
     elif experiment.repeats == 1 and (guess := guess_for(case, failure, experiment, given)):
         found.guess, found.looks = guess, guess.text
+    if (not found.guess or found.guess.positional) and failure.kind not in FATAL:
+        experiment.budget = _NARROWING_BUDGET
+        found.narrowed = narrowed(found.conditions, case, experiment)

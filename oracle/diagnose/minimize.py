@@ -1,6 +1,7 @@
 """Shrinking a failing case: plain arguments, few axes, short lengths, simple values."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from operator import methodcaller
@@ -13,6 +14,7 @@ from ..arrays.formatting import commonest
 from ..arrays.layout import PLAIN
 from ..model.arguments import Operand
 from ..model.case import Case
+from ..model.rules import Rules
 from .edits import Cutter, filled, flattened, merged, respelled, without_axis
 
 T = TypeVar("T")
@@ -42,7 +44,11 @@ class Shrinker(Generic[T]):
 
 
 def minimize(
-    case: Case, fails: Callable[[Case], bool], spent: Callable[[], bool], output: int = 0
+    case: Case,
+    fails: Callable[[Case], bool],
+    spent: Callable[[], bool],
+    output: int = 0,
+    rules: Rules | None = None,
 ) -> Case:
     """`output` is the one that was wrong, and `spent` says when the budget is used up."""
     s = Shrinker(case, fails)
@@ -59,6 +65,8 @@ def minimize(
         _clear_operands(s)
         for axis in _longest_first(s.best):
             _shorten(s, axis, spent)
+            if rules is not None:
+                _to_legal_sizes(s, axis, rules)
         s.descend(_fewer_axes)
         _simplify_values(s)
         same = s.best.x.shape == before.x.shape and s.best.x.tobytes() == before.x.tobytes()
@@ -151,6 +159,20 @@ def _shorten(s: Shrinker[Case], axis: int, spent: Callable[[], bool]) -> None:
             pass
     for power in reversed(range(cutter.length.bit_length())):
         cut(cutter.length - (1 << power))
+
+
+def _to_legal_sizes(s: Shrinker[Case], axis: int, rules: Rules) -> None:
+    """The same bisection among the sizes that a contract lists, which few cuts would hit."""
+    reduced = axis in s.best.axes
+    sizes = rules.lengths if reduced else rules.outputs
+    if sizes is None or not s.best.x.size:
+        return
+    others = (s.best.length if reduced else s.best.outputs) // s.best.x.shape[axis]
+    place = bisect_left(sizes, s.best.x.shape[axis] * others)
+    for step in (place, *(1 << power for power in reversed(range(place.bit_length())))):
+        length, rest = divmod(sizes[place - step], others) if 0 < step <= place else (0, 0)
+        if length and not rest and s.take(Cutter(s.best, axis).to(length)):
+            place -= step
 
 
 def _backgrounds(case: Case) -> list[Any]:

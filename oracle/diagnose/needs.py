@@ -1,7 +1,6 @@
 """What a failure needs. Each claim rests on a relative of the case that was run and passed."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,8 +8,10 @@ import numpy as np
 from ..arrays import formatting
 from ..arrays.dtypes import Array, format_of, is_float
 from ..arrays.layout import PLAIN, strides_for
+from ..arrays.sizes import below, nearest
 from ..model.arguments import Operand
 from ..model.case import Case
+from .conditions import Conditions
 from .edits import Cutter, flattened, respelled
 from .experiment import Experiment
 
@@ -18,21 +19,25 @@ from .experiment import Experiment
 class Need(NamedTuple):
     text: str
     key: str  # the same for the same need, whatever the numbers and the dtype
-    met_by: Callable[[Case], object]
+    conditions: dict[str, Any]  # fields of `Conditions`
     argument: str = ""  # the one that it is about
 
 
-_SPECIALS: dict[str, Callable[[Array], Array]] = {
-    "a NaN": np.isnan,
-    "an infinity": np.isinf,
-    "a subnormal": lambda x: (x != 0) & (abs(x) < format_of(x.dtype).smallest_normal),
-    "a negative zero": lambda x: (x == 0) & np.signbit(x),
-}
+def _specials(x: Array) -> Iterator[tuple[Need, Array]]:
+    """Each kind of special value, and where `x` has it."""
+    normal = format_of(x.dtype).smallest_normal
+    for name, field, value, found in (
+        ("a NaN", "nan", True, np.isnan(x)),
+        ("an infinity", "infinity", True, np.isinf(x)),
+        ("a subnormal", "nonzero_below", normal, (x != 0) & (abs(x) < normal)),
+        ("a negative zero", "negative_zero", True, (x == 0) & np.signbit(x)),
+    ):
+        yield Need(name, name, {field: value}), found
 
 
 def needs_of(case: Case, experiment: Experiment) -> list[Need]:
     if not case.in_range:
-        return [Need("an axis out of range", "range", lambda c: not c.in_range)]
+        return [Need("an axis out of range", "range", {"out_of_range": True})]
     probes = _sizes, _axes, _values, _memory, _arguments
     return [need for probe in probes for need in probe(case, experiment)]
 
@@ -41,67 +46,70 @@ def _sizes(case: Case, experiment: Experiment) -> Iterator[Need]:
     if not case.x.size:
         some = np.ones([max(n, 1) for n in case.x.shape], case.x.dtype)
         if experiment.passes(case.replace(x=some)):
-            yield Need("an empty axis", "empty", lambda c: not c.x.size)
+            yield Need("an empty axis", "empty", {"empty": True})
         return
     for axis, n in enumerate(case.x.shape):
         cutter = Cutter(case, axis)
-        if n <= 2 or not all(map(experiment.passes, cutter.to(n - 1))):
-            continue
         reduced = axis in case.axes
+        legal = experiment.rules.lengths if reduced else experiment.rules.outputs
+        shorter = below(legal, n)
+        if n <= 2 or not shorter or not all(map(experiment.passes, cutter.to(shorter))):
+            continue
         what = (
             "elements"
             if case.x.ndim == 1
             else f"{'terms' if reduced else 'outputs'} along axis {axis}"
         )
-        larger = n + 1, n + 2, 1 << n.bit_length(), 2 * n + 1  # one of them fills whole vectors
-        fine = next((m for m in larger if all(map(experiment.passes, cutter.longer(m - n)))), None)
+        # One of these fills whole vectors.
+        larger = (nearest(legal, m) for m in (n + 1, n + 2, 1 << n.bit_length(), 2 * n + 1))
+        fine = next(
+            (m for m in larger if m > n and all(map(experiment.passes, cutter.longer(m - n)))), None
+        )
         if experiment.budget <= 0:
             return
         if fine is None:
-            text = f"{n} or more {what} ({n - 1} pass)"
+            text = f"{n} or more {what} ({shorter} pass)"
         elif n > 4:
-            text = f"{n} {what} ({n - 1} and {fine} pass)"
+            text = f"{n} {what} ({shorter} and {fine} pass)"
         else:
             continue  # a few values that go wrong together, and no matter of size
         if case.x.ndim == 1:  # a vector cannot tell its length from its size
-            yield Need(text, "length", lambda c, n=n: c.x.size >= n)  # type: ignore[misc]
+            yield Need(text, "length", {"min_size": n})
         elif reduced:
-            yield Need(text, "length", lambda c, n=n: c.length >= n)  # type: ignore[misc]
+            yield Need(text, "length", {"min_length": n})
         else:
-            yield Need(text, "outputs", lambda c, n=n: c.outputs >= n)  # type: ignore[misc]
+            yield Need(text, "outputs", {"min_outputs": n})
 
 
 def _axes(case: Case, experiment: Experiment) -> Iterator[Need]:
     if case.keepdims and experiment.passes(case.replace(keepdims=False)):
-        yield Need("keepdims=True", "keepdims", lambda c: c.keepdims)
+        yield Need("keepdims=True", "keepdims", {"keepdims": True})
     for plain in respelled(case):
         if experiment.passes(plain):
             text = f"axis={case.axis} (axis={plain.axis} passes)"
-            yield Need(text, "spelling", lambda c: c.axis is not None)
+            yield Need(text, "spelling", {"axis_given": True})
             return
     if not case.x.ndim and experiment.passes(case.replace(x=case.x.reshape(1), layout=PLAIN)):
-        yield Need("a 0-d array", "0-d", lambda c: not c.x.ndim)
+        yield Need("a 0-d array", "0-d", {"zero_dimensional": True})
     elif (
         case.x.ndim
         and not case.axes
         and experiment.passes(case.replace(x=case.x[..., None], axis=-1, layout=PLAIN))
     ):
-        yield Need("axis=()", "no axes", lambda c: not c.axes)
+        yield Need("axis=()", "no axes", {"no_axes": True})
     elif (
         case.layout.strides is None and case.x.size and any(map(experiment.passes, flattened(case)))
     ):
         rank, depth = case.x.ndim, len(case.axes)
         text = f"rank {rank} with axes {case.axes} reduced (fewer axes pass)"
-        yield Need(text, "rank", lambda c: c.x.ndim >= rank and len(c.axes) >= depth)
+        yield Need(text, "rank", {"min_rank": rank, "min_axes": depth})
 
 
 def _values(case: Case, experiment: Experiment) -> Iterator[Need]:
-    for name, find in _SPECIALS.items() if is_float(case.x.dtype) else ():
-        found = find(case.x)
-        if found.any() and experiment.passes(
-            case.replace(x=np.where(found, case.x.dtype.type(1), case.x))
-        ):
-            yield Need(name, name, lambda c, find=find: find(c.x).any())  # type: ignore[misc]
+    for need, found in _specials(case.x) if is_float(case.x.dtype) else ():
+        ordinary = np.where(found, case.x.dtype.type(1), case.x)
+        if found.any() and experiment.passes(case.replace(x=ordinary)):
+            yield need
 
 
 def _memory(case: Case, experiment: Experiment) -> Iterator[Need]:
@@ -109,21 +117,21 @@ def _memory(case: Case, experiment: Experiment) -> Iterator[Need]:
     if layout != PLAIN:
         if experiment.passes(case.replace(layout=PLAIN)):
             text = f"{' and '.join(formatting.layout(layout))} (a plain array passes)"
-            yield Need(text, "layout", lambda c: c.layout != PLAIN)
+            yield Need(text, "layout", {"unusual_layout": True})
         return
     # An allocator hands out multiples of 16 bytes, so a reproducer cannot leave these to chance.
     offsets = (1, *(size // case.x.itemsize for size in (16, 32)))
     if case.x.size and any(
         experiment.passes(case.replace(layout=PLAIN._replace(offset=n))) for n in offsets
     ):
-        yield Need("an aligned start", "alignment", lambda c: not c.layout.offset)
+        yield Need("an aligned start", "alignment", {"aligned": True})
 
 
 def _arguments(case: Case, experiment: Experiment) -> Iterator[Need]:
     for name, value in case.arguments.items():
         for text, simpler in _without_what_matters(case, name, value):
             if experiment.passes(simpler):
-                yield Need(text, name, partial(_has, name), name)
+                yield Need(text, name, {}, name)
                 break
 
 
@@ -146,8 +154,11 @@ def _without_what_matters(case: Case, name: str, value: Any) -> Iterator[tuple[s
         )
 
 
-def _has(name: str, case: Case) -> bool:
-    return name in case.arguments
+def conditions_of(needs: list[Need]) -> Conditions:
+    fields: dict[str, Any] = {"arguments": tuple(need.argument for need in needs if need.argument)}
+    for need in needs:
+        fields |= {name: max(value, fields.get(name, 0)) for name, value in need.conditions.items()}
+    return Conditions(**fields)
 
 
 def in_any_layout(case: Case, experiment: Experiment) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..adapters import Source
-from ..adapters.spelling import literal, numpy_type
+from ..adapters.spelling import literal, numpy_type, variable
 from ..arrays.dtypes import Array, bits_of, is_float
 from ..arrays.formatting import commonest, nested, repeated_row, subscript
 from ..arrays.layout import ALIGNMENT, MARGIN, PLAIN, Layout, reach
@@ -55,7 +55,7 @@ def reproducer(
         for name, operand, value in case.operands():
             around = operand.poison(case.op, value.dtype)
             within = stored and f"{stored}['operands'][{name!r}]"
-            arrays.append((name, value, case.layouts[name], around, within))
+            arrays.append((variable(name), value, case.layouts[name], around, within))
         for name, value, layout, around, record_of in arrays:
             data, again = record_of and f"{record_of}['data']", reused and name == "x"
             if again or exact_memory or layout != PLAIN:
@@ -158,10 +158,10 @@ def _assertion(case: Case, call: str, failure: Failure, exact_memory: bool) -> I
             yield from ("try:", f"    {converted}", "except Exception:", "    pass", "else:")
             yield "    raise AssertionError('the call did not raise')"
         case InputChanged():
-            name = failure.operand
+            name = failure.operand if failure.operand == "x" else variable(failure.operand)
             watched = _memory_of(name) if exact_memory else name
             state = f"({watched}.tobytes(), {name}.shape, {name}.strides)"
-            if name == "out":  # only what lies around it has to stay
+            if written and name == "out":  # only what lies around it has to stay
                 yield from (f"before, kept = {state}, out.copy()", converted, "out[...] = kept")
             else:
                 yield from (f"before = {state}", converted)

@@ -71,9 +71,10 @@ class _Call(_Array, kw_only=True, omit_defaults=True):
     upstream: str | None = None  # version 1 had this one operand, with its data alone
 
 
-class _File(_Call, kw_only=True):
+class File(_Call, kw_only=True):
     earlier: list[_Call]
     repeats: int
+    summary: str = ""  # for people
 
 
 def pack(x: Array) -> str:
@@ -143,18 +144,26 @@ def _footprint(call: _Call) -> int:
     return sum(each.footprint for each in arrays)
 
 
-def dumps(calls: Calls) -> bytes:
+def encoded(calls: Calls) -> File:
     call = _encode(calls.case)
     refuse_oversize("the case", _footprint(call), MAX_ELEMENTS)
-    fields = {
-        "format": "reduction-oracle case",
-        "version": VERSION,
-        "summary": str(calls.case),
-        "op": call.op,
-        **structs.asdict(call),
-        "earlier": [_encode(case) for case in calls.earlier],
-        "repeats": calls.repeats,
-    }
+    earlier = [_encode(case) for case in calls.earlier]
+    return File(
+        **structs.asdict(call), earlier=earlier, repeats=calls.repeats, summary=str(calls.case)
+    )
+
+
+def decoded(file: File) -> Calls:
+    if not 1 <= file.repeats <= MAX_REPEATS or len(file.earlier) > MAX_EARLIER:
+        raise UsageError(f"the limits are {MAX_REPEATS} repeats and {MAX_EARLIER} earlier calls")
+    refuse_oversize("it", sum(map(_footprint, [*file.earlier, file])), MAX_ELEMENTS)
+    return Calls(_decode(file), tuple(map(_decode, file.earlier)), file.repeats)
+
+
+def dumps(calls: Calls) -> bytes:
+    file = encoded(calls)
+    head = {"format": "reduction-oracle case", "version": VERSION, "summary": "", "op": ""}
+    fields = head | structs.asdict(file)
     del fields["upstream"]
     lines = (f'  "{key}": {documents.as_json(value)}' for key, value in fields.items())
     return ("{\n" + ",\n".join(lines) + "\n}\n").encode()
@@ -163,13 +172,7 @@ def dumps(calls: Calls) -> bytes:
 def load_calls(path: str | os.PathLike[str]) -> Calls:
     """Everything in a case file. Any flaw raises a `UsageError` that names the file."""
     with documents.loading(path):
-        file = documents.read(Path(path), _File, "case", VERSION, MAX_BYTES)
-        if not 1 <= file.repeats <= MAX_REPEATS or len(file.earlier) > MAX_EARLIER:
-            raise UsageError(
-                f"the limits are {MAX_REPEATS} repeats and {MAX_EARLIER} earlier calls"
-            )
-        refuse_oversize("it", sum(map(_footprint, [*file.earlier, file])), MAX_ELEMENTS)
-        return Calls(_decode(file), tuple(map(_decode, file.earlier)), file.repeats)
+        return decoded(documents.read(Path(path), File, "case", VERSION, MAX_BYTES))
 
 
 def load_case(path: str | os.PathLike[str]) -> Case:
@@ -199,7 +202,7 @@ def _subject(path: Path, modified: int) -> tuple[str, str] | None:
     """A file's op and dtype. Every check asks about every file, so the answers are kept."""
     try:
         with documents.loading(path):
-            file = documents.read(path, _File, "case", VERSION, MAX_BYTES)
+            file = documents.read(path, File, "case", VERSION, MAX_BYTES)
     except documents.OtherDocumentError:  # such as a report that is kept in the same folder
         return None
     return file.op.lower(), file.dtype

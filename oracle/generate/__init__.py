@@ -3,12 +3,11 @@
 from .arguments import make_case
 from .layouts import LAYOUTS, layout_named
 from .patterns import Tier, patterns_for, seams
-from .plan import EFFORTS, plan
+from .plan import plan
 from .promises import promised
 from .recipe import Recipe, expand
 
 __all__ = [
-    "EFFORTS",
     "LAYOUTS",
     "Recipe",
     "Tier",

@@ -38,6 +38,8 @@ def small_shapes(rng: random.Random) -> Iterator[Geometry]:
                 if rank in (2, 3):
                     yield Geometry(shape, axes, unit_stride="odd", spelling="plain")
             yield Geometry((1,) * rank, axes)
+    for layout in LAYOUTS:  # one shape, for a plan that is kept by shape alone
+        yield Geometry((5, 7), (1,), layout=layout, spelling="plain")
     for rank in range(5, 9):
         every = tuple(range(rank))
         for axes in [every, every[::2], every[1::2], *((i,) for i in every)]:
@@ -100,9 +102,9 @@ def every_pattern(rng: random.Random) -> Iterator[Geometry]:
         yield Geometry((length,), (0,), Coverage.ALL, spelling="plain")
     yield Geometry((2, ragged(3, rng), ragged(8192, rng)), (1,), Coverage.ALL)
     yield Geometry((ragged(64, rng),), (0,), Coverage.ALL, spelling="plain")
-    for layout in ("stepped", "reversed", "broadcast", "unaligned"):
-        yield Geometry((ragged(20_000, rng),), (0,), Coverage.CORE, layout)
-    sizes = [(4100, 64), (1 << 17, 2), (33_000, 4), (260, 4096), (40, 16384), (8, 70_000)]
+    for layout in ("stepped", "reversed", "broadcast", "offset"):
+        yield Geometry((ragged(52_000, rng),), (0,), Coverage.CORE, layout)
+    sizes = [(4100, 64), (1 << 17, 2), (33_000, 4), (260, 4096), (40, 16384), (5, 70_000)]
     for (outputs, length), path in itertools.product(sizes, _MATRIX):
         terms = ragged(length, rng) if length > 4 else length
         yield along(path, ragged(outputs, rng) - 2, terms, Coverage.ALL, rng)

@@ -14,11 +14,9 @@ from .geometries import Coverage, Geometry, along
 from .patterns import patterns_for
 from .recipe import Recipe
 
-EFFORTS = ("quick", "default", "thorough")
-
 # In the units of `factors.CALL`.
-_QUICK, _DESIGN, _MOST_FOR_DEFAULT = 13e6, 20e6, 130e6
-_LARGEST_DESIGNED, _LARGEST = 270_000, 2_200_000
+_QUICK, DESIGN, _MOST_FOR_DEFAULT = 13e6, 20e6, 130e6
+LARGEST_DESIGNED, _LARGEST = 270_000, 2_200_000
 
 _SHAPES = {"quick": 14, "default": 36, "thorough": 150}  # for a target that compiles each
 _COMPILATION = 3_000_000
@@ -86,8 +84,8 @@ class _Sweep:
 
     def round(self, number: int, most: float) -> Iterator[Recipe]:
         rules, rng, heavy = self._rules, self._rng, self._per_element > 1
-        space = self._space(_LARGEST_DESIGNED)
-        design = factors.rows_of(space, _DESIGN * self.allowance, number)
+        space = self._space(LARGEST_DESIGNED)
+        design = factors.rows_of(space, DESIGN * self.allowance, number)
         lengths = exhaustive.lengths(rng, rules, 35 if number == 0 else 130 * number)
         positions = exhaustive.positions(rng, 1024 if heavy else 8192 << number // 3 * 2)
         lists = [
@@ -121,7 +119,7 @@ class _Sweep:
     def larger(self) -> Iterator[Recipe]:
         """Millions of terms, and millions of outputs."""
         heavy = self._per_element > 1
-        design = factors.rows_of(self._space(1 << (22 if heavy else 23)), 8 * _DESIGN, 0)
+        design = factors.rows_of(self._space(1 << (22 if heavy else 23)), 8 * DESIGN, 0)
         sizable = (
             each
             for each in factors.geometries(design, self._rng)
@@ -131,7 +129,7 @@ class _Sweep:
         return chain.from_iterable(made for _, made in self._priced(geometries, 1 << 26))
 
     def for_compilers(self, shapes: int) -> Iterator[Recipe]:
-        space = self._space(_LARGEST_DESIGNED, _COMPILATION)
+        space = self._space(LARGEST_DESIGNED, _COMPILATION)
         design = factors.geometries(factors.rows_of(space, 1e9, 0), self._rng)
         fixed = list(exhaustive.for_compilers(self._rng))
         geometries = [*islice(self._limits(), 2), *fixed[: 5 if shapes < 20 else None]]

@@ -9,6 +9,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, suppress
+from dataclasses import replace
 from multiprocessing.connection import wait
 from typing import Any, NamedTuple, Self
 
@@ -97,7 +98,7 @@ def _perform(worker: Worker, task: Task, options: Options, timeout: float) -> Re
         )
         result = session.run() if task.replay is None else session.replay(task.replay)
     failure = (task.fatal_at or {}).get(0)
-    if failure and not (result.findings or remote.lost_a_process):
+    if failure and not (result.findings or result.accepted or remote.lost_a_process):
         needs = ("luck: it came outside the planned cases, and did not recur",)
         case = simplest(session.rules)[0]
         result.findings.append(Finding.of(case, failure, needs=needs, function=task.check.function))
@@ -157,7 +158,10 @@ class Workers:
     def run(
         self, tasks: Iterable[Task], options: Options, job: Callable[..., Any] = _perform
     ) -> Generator[Any, None, None]:
-        """Each draft and finding as soon as it is made, and what `job` returns for each task."""
+        """Each draft and finding as soon as it is made, and what `job` returns for each task.
+
+        None comes between them, as time passes.
+        """
         waiting = deque(tasks)
         busy: dict[Process, Task] = {}
         try:
@@ -168,7 +172,14 @@ class Workers:
                     if waiting and process not in busy and available:
                         busy[process] = waiting.popleft()
                         process.progress[1] = 0
-                        process.submit(job, busy[process], options, self._timeout)
+                        process.await_start()
+                        own = self._with_share(options, len(waiting) + 1)
+                        process.submit(job, busy[process], own, self._timeout)
+                if options.budget and time.monotonic() > options.budget.cut_off:
+                    yield from (Result(t.check, plan_run=0, cut_off=True) for t in busy.values())
+                    yield from (Result(task.check, plan_run=0) for task in waiting)
+                    return
+                yield None
                 with suppress(OSError):  # `_poll` will say what became of the process
                     wait([process.pipe for process in busy], 0.05)
                 for process, task in list(busy.items()):
@@ -189,6 +200,13 @@ class Workers:
         finally:
             if busy:
                 self.close()
+
+    def _with_share(self, options: Options, checks_left: int) -> Options:
+        if options.budget is None or options.share is not None:
+            return options
+        return replace(
+            options, share=options.budget.share(checks_left, self._jobs or 1, self._timeout)
+        )
 
     def _poll(self, process: Process) -> Any:
         if process.has_news():

@@ -18,6 +18,7 @@ from ..arrays.axes import (
     listed_axes,
     matrix_shape,
     normalize_axes,
+    path_of,
     to_rows,
 )
 from ..arrays.dtypes import Array, as_array, refuse_oversize
@@ -156,6 +157,11 @@ class Case:
     def length(self) -> int:
         """How many terms each row has."""
         return matrix_shape(self.x.shape, self.axes)[1]
+
+    @property
+    def path(self) -> str:
+        """Whether it reduces every axis ("full"), the "last" alone, or any "other" set."""
+        return path_of(self.axes, self.x.ndim)
 
     def operands(self) -> Iterator[tuple[str, Operand, Array]]:
         """The arrays beside `x`, but for any that is `x` itself."""

@@ -1,7 +1,7 @@
 """What an implementation promises, where specifications leave a choice."""
 
 import dataclasses
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -21,6 +21,7 @@ from ..arrays.dtypes import (
 )
 from ..arrays.sizes import common
 from ..errors import UsageError, unknown
+from ..project import Project
 from .limits import checked_sizes, checked_values, refuse_empty_limits
 from .operation import Op, OpLike, every_op, refuse_result
 from .rules import Depths, Rules
@@ -63,6 +64,17 @@ class Setting(NamedTuple):
         """As the command line takes it."""
         name = ".".join([*filter(None, self.scope), self.key])
         return f"--contract {name}={as_text(self.value)}"
+
+    @staticmethod
+    def jointly(settings: "Sequence[Setting]") -> str:
+        """One value of one field for several ops, as `__str__` has it for one."""
+        first = settings[0]
+        if first.scope == EVERYWHERE:
+            return str(first)
+        scope = (*(str(each.scope.op) for each in settings), *filter(None, first.scope[1:]))
+        value = list(first.value) if isinstance(first.value, tuple) else first.value
+        option = first.option.replace(str(first.scope.op), ".".join(scope[: len(settings)]), 1)
+        return f"Contract({first.key}={{{scope!r}: {value!r}}}), or {option}"
 
     def __str__(self) -> str:
         value = list(self.value) if isinstance(self.value, tuple) else self.value
@@ -266,6 +278,27 @@ def parse_settings(texts: Iterable[str]) -> list[Setting]:
             value = [int(item) if item.isdecimal() else item for item in items]
         settings += settings_in({key: {tuple(scope): value}})
     return settings
+
+
+def settings_of(project: Project | None) -> list[Setting]:
+    """In TOML the scope may come before the field or after it: `max.nan` or `nan.max`."""
+
+    def texts(table: Mapping[str, Any], path: tuple[str, ...]) -> Iterator[tuple[int, str]]:
+        for key, value in table.items():
+            parts = (*path, *key.split("."))
+            if isinstance(value, Mapping):
+                yield from texts(value, parts)
+            else:
+                ordered = sorted(parts, key=lambda part: part in _DEFAULTS)
+                yield len(set(parts) - {"*"}), f"{'.'.join(ordered)}={as_text(value)}"
+
+    if project is None:
+        return []
+    try:
+        widest_first = sorted(texts(project.contract, ()), key=lambda each: each[0])
+        return parse_settings([text for _, text in widest_first])
+    except UsageError as error:
+        raise type(error)(f"[tool.oracle] in {project.root / 'pyproject.toml'}: {error}") from None
 
 
 def refuse_idle_settings(

@@ -8,7 +8,6 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ..arrays.axes import path_of
 from ..arrays.dtypes import FLOAT32, FORMATS, Array, DType, Format, as_dtype, format_of, is_float
 from ..arrays.layout import Layout
 from ..arrays.sizes import Sizes
@@ -86,7 +85,7 @@ class Rules:
         rerouted = any(self.op.options[name].wrapper or name == "out" for name in case.options)
         if self.depth is None or rerouted:  # NumPy's options take another route
             return self
-        return _with_most_roundings(self, getattr(self.depth, path_of(case.axes, case.x.ndim)))
+        return _with_most_roundings(self, getattr(self.depth, case.path))
 
     @cached_property
     def faithful(self) -> bool:

@@ -4,6 +4,8 @@ import inspect
 import math
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import nullcontext
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -17,8 +19,10 @@ from ..errors import UsageError, printable
 from ..isolation.workers import Task, Workers
 from ..model.contract import Contract, as_list
 from ..model.operation import OpLike
+from ..project import Project, find
 from ..report import Report, Standing, gathering, text
 from ..search import (
+    Budget,
     Check,
     Known,
     Observer,
@@ -29,6 +33,7 @@ from ..search import (
     checks_for,
     choose_seed,
 )
+from .allowance import Allowance
 from .summary import encode
 
 Test = TypeVar("Test", bound=Callable[..., Any])
@@ -43,10 +48,10 @@ def _setting(config: pytest.Config, name: str) -> Any:
     return config.getini(name) if given is None else given
 
 
-def _timeout(config: pytest.Config | None) -> float | None:
-    given = None if config is None else _setting(config, "oracle_timeout")
+def _seconds(config: pytest.Config | None, name: str) -> float | None:
+    given = None if config is None else _setting(config, name)
     if given is not None and (isinstance(given, bool) or not 0 < _number(given) < math.inf):
-        raise UsageError(f"oracle_timeout must be a positive number of seconds, not {given!r}")
+        raise UsageError(f"{name} must be a positive number of seconds, not {given!r}")
     return None if given is None else float(given)
 
 
@@ -66,6 +71,7 @@ class _Subject:
         self.request = request
         self.name = ""
         self.checks: list[Check] = []
+        self.allowance: Allowance | None = None  # of its own
         self._load, self._isolate = load, isolate
         self._workers: Workers | None = None
 
@@ -74,7 +80,7 @@ class _Subject:
         return self._load()
 
     def workers(self, config: pytest.Config | None) -> Workers | None:
-        timeout = _timeout(config)  # which only a worker can keep
+        timeout = _seconds(config, "oracle_timeout")  # which only a worker can keep
         asked = config is not None and (_setting(config, "oracle_isolate") or timeout)
         if self._workers is None and (asked if self._isolate is None else self._isolate):
             self._workers = Workers(self._load, 1, timeout or 60)
@@ -102,6 +108,7 @@ class PytestRun(NamedTuple):
 
     item: pytest.Item
     seed: int
+    project: Project
     outcomes: list[str]
 
 
@@ -133,9 +140,19 @@ class PytestCheck:
         pinned = self._seed is not None and config.getoption("oracle_seed") is None
         seed = choose_seed(self._seed if pinned else self._run.seed)
         effort = config.getoption("oracle_effort") or self._effort or config.getini("oracle_effort")
+        effort = effort or self._run.project.effort or "default"
         cwd, store = config.invocation_params.dir, config.rootpath / ".oracle"
         store = store.relative_to(cwd) if store.is_relative_to(cwd) else store
-        return Options(seed, effort, store=store, request=request, cwd=cwd)
+        return Options(
+            seed, effort, store=store, request=request, cwd=cwd, accepted=self._run.project.accepted
+        )
+
+    def _allowance(self) -> Allowance | None:
+        run, own = self._run, self._subject.allowance
+        if run is None or (own and run.item.config.getoption("oracle_budget") is None):
+            return own
+        seconds = _seconds(run.item.config, "oracle_budget") or run.project.budget
+        return Allowance.of_session(run.item.session, seconds) if seconds else None
 
     def __call__(self) -> Result:
         __tracebackhide__ = True
@@ -143,8 +160,16 @@ class PytestCheck:
         run, subject = self._run, self._subject
         config = run.item.config if run else None
         try:
-            options = self._options()
-            report = subject.run(self._check, options, config)
+            options, allowance = self._options(), self._allowance()
+            with (
+                allowance.turn(config) if allowance else nullcontext((None, None)) as (
+                    budget,
+                    share,
+                )
+            ):
+                report = subject.run(
+                    self._check, replace(options, budget=budget, share=share), config
+                )
         except UsageError as error:
             message = "\n\n".join([str(error), *getattr(error, "__notes__", [])])
             raise pytest.fail.Exception(printable(message), pytrace=False) from None
@@ -182,17 +207,23 @@ def parametrize_with_checks(
     effort: str | None = None,
     gradients: bool | None = None,
     isolate: bool | None = None,
+    budget: float | None = None,
 ) -> Callable[[Test], Test]:
     """Make one test for each op and dtype. The test takes `check`, and calls it."""
     __tracebackhide__ = True
     try:
         asked = None if ops is None else as_list(ops)
-        load = partial(resolve, target, contract, as_list(known), ops=asked, cwd=Path.cwd())
+        own = None if isinstance(contract, Contract) else find(Path.cwd())
+        load = partial(
+            resolve, target, contract, as_list(known), ops=asked, cwd=Path.cwd(), project=own
+        )
         subject = _Subject(load, Request(), isolate)
         resolved = subject.target
         request = subject.request = Request.of(resolved.asked, dtypes, gradients)
         subject.name = resolved.name
         subject.checks = checks_for(resolved, request, wants_gradients(gradients, resolved))
+        if whole := Budget.of(budget):
+            subject.allowance = Allowance(whole.seconds, len(subject.checks))
     except UsageError as error:
         raise error.with_traceback(None) from None
     made = [PytestCheck(subject, check, seed, effort) for check in subject.checks]
@@ -208,15 +239,15 @@ def parametrize_with_checks(
 
 
 class Targets(pytest.Collector):
-    def __init__(self, *, targets: list[str], **arguments: Any) -> None:
+    def __init__(self, *, targets: list[str], project: Project, **arguments: Any) -> None:
         super().__init__(**arguments)
-        self._targets = targets
+        self._targets, self._project = targets, project
 
     def collect(self) -> Iterator[pytest.Item]:
         request = Request(gradients=bool(_setting(self.config, "oracle_gradients")))
         cwd, names = self.config.invocation_params.dir, set()
         for spec in dict.fromkeys(self._targets):
-            subject = _Subject(partial(resolve, spec, cwd=cwd), request)
+            subject = _Subject(partial(resolve, spec, cwd=cwd, project=self._project), request)
             try:
                 if workers := subject.workers(self.config):
                     name, subject.checks = workers.list_checks(request)

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from ..model.operation import Op
 from ..report import Standing, conclude, text
 from ..search import Check, Request, Result
 
@@ -17,7 +16,7 @@ class Summary(NamedTuple):
 
 def encode(group: str, name: str, request: Request, expected: int, result: Result) -> str:
     """`group` tells apart two targets of the same `name`. Each has `expected` checks in all."""
-    fields = vars(result) | {"findings": bool(result.findings)}
+    fields = vars(result) | {"findings": bool(result.findings), "accepted": []}
     return json.dumps([group, name, request, expected, fields])
 
 
@@ -25,7 +24,7 @@ def summarize(outcomes: Iterable[str]) -> Summary:
     runs = defaultdict(list)
     for outcome in outcomes:
         group, name, (ops, dtypes, *flags), expected, fields = json.loads(outcome)
-        request = Request(tuple(map(Op, ops)), tuple(dtypes), *flags)
+        request = Request(tuple(ops), tuple(dtypes), *flags)
         runs[group, name, request, expected].append(fields)
     summary = Summary([], [])
     for (_, name, request, expected), run in runs.items():
@@ -41,6 +40,6 @@ def summarize(outcomes: Iterable[str]) -> Summary:
 
 
 def _result(fields: dict[str, Any]) -> Result:
-    op, *rest = fields["check"]
+    """Its op is just a name: under xdist, this process has not met a test's own formulas."""
     counts = {name: value for name, value in fields.items() if name not in ("check", "findings")}
-    return Result(Check(Op(op), *rest), **counts)
+    return Result(Check(*fields["check"]), **counts)

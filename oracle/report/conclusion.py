@@ -39,6 +39,10 @@ def _gaps(results: Sequence[Result], request: Request) -> Iterator[str]:
         for result in results
         if request.every_check or result.status == "undecided"
     ]
+    for result in results:
+        if result.cut_off:  # which may have been a hang
+            what = f"{result.check.label} of {result.check.dtype}"
+            yield f"the budget ran out during a call in {what}; raise it, or lower the timeout"
     for name, group in groups:
         if not any(result.status in _JUDGED for result in group):
             yield f"nothing was judged{name}: {_why(group)}"
@@ -47,6 +51,8 @@ def _gaps(results: Sequence[Result], request: Request) -> Iterator[str]:
 def _why(results: Sequence[Result]) -> str:
     if not results:
         return "there is no such case to run"
+    if any(result.plan_run < 1 and not result.cases for result in results):
+        return "the budget ran out before its first call; raise it, or check fewer ops and dtypes"
     if any(result.excused for result in results):
         return "`Known` entries excused every case that had an output to decide"
     return results[0].unsupported or "every output was undecided"

@@ -52,6 +52,12 @@ class Report:
         return sum(result.elements for result in self.results)
 
     @property
+    def plan_run(self) -> float:
+        """The share of the plan that the budget had time for, over all checks."""
+        shares = [result.plan_run for result in self.results if not result.unsupported]
+        return 1 if min(shares, default=1) == 1 else min(sum(shares) / len(shares), 0.99)
+
+    @property
     def unsupported(self) -> list[Check]:
         return [result.check for result in self.results if result.unsupported]
 
@@ -86,6 +92,8 @@ class Report:
             verdict = self.conclusion.reason
         seed = "" if self.seed is None else f", seed {self.seed}"
         sizes = f"{self.cases:,} cases, {self.elements:,} elements"
+        if self.plan_run < 1:
+            sizes += f", about {self.plan_run:.0%} of the plan within the budget"
         return f"{self.target}: {verdict} ({sizes}{seed})"
 
     def to_json(self) -> dict[str, Any]:
@@ -98,6 +106,7 @@ class Report:
             "seed": self.seed,
             "cases": self.cases,
             "elements": self.elements,
+            "plan_run": self.plan_run,
             "findings": [_finding(finding) for finding in self.findings],
             "results": [_result(result) for result in self.results],
         }
@@ -119,7 +128,7 @@ def gathering(report: Report, options: Options) -> Iterator[Progress]:
 
 
 _AS_THEY_ARE = ["op", "dtype", "kind", "gradient", "function", "where", "needs", "looks"]
-_AS_THEY_ARE += ["declare", "frames", "reproducer", "rerun"]
+_AS_THEY_ARE += ["declare", "frames", "reproducer", "known", "rerun"]
 
 
 def _finding(finding: Finding) -> dict[str, Any]:
@@ -133,7 +142,6 @@ def _finding(finding: Finding) -> dict[str, Any]:
 
 
 def _result(result: Result) -> dict[str, Any]:
-    counts = {
-        name: value for name, value in vars(result).items() if name not in ("check", "findings")
-    }
+    left_out = "check", "findings", "accepted", "known_throughout"
+    counts = {name: value for name, value in vars(result).items() if name not in left_out}
     return {**result.check._asdict(), "status": result.status, **counts}

@@ -9,6 +9,7 @@ from ..arrays.formatting import number
 from ..arrays.layout import PLAIN
 from ..judge.failures import BatchesDiffer, RunsDiffer
 from ..model.case import Case
+from ..model.rows import Rows
 
 _MOST_ROWS = 8192  # in a batch whose rows are compared
 
@@ -34,34 +35,45 @@ class BatchWatcher:
     def __init__(self) -> None:
         self._form: tuple[Any, ...] = ()
         self._rows: dict[bytes, int] = {}
-        self._output: Array = np.empty(0)
+        self._results: Array = np.empty(0)
+        self._case: Case | None = None
 
     def difference(self, case: Case, output: Array) -> BatchesDiffer | None:
-        form_before, rows_before, output_before = self._form, self._rows, self._output
-        self._form, self._rows, self._output = (), {}, output.ravel().copy()
-        batched = len(case.axes) < case.x.ndim and case.outputs <= _MOST_ROWS
-        if not batched or case.layout != PLAIN or case.layouts or output.size != case.outputs:
+        form_before, rows_before, results_before = self._form, self._rows, self._results
+        self._form, self._rows, form = (), {}, case.op.form
+        batched = len(case.axes) < case.x.ndim and case.outputs <= _MOST_ROWS and form.independent
+        plain = all(layout == PLAIN for layout in (case.layout, *case.layouts.values()))
+        if not (batched and plain and output.size) or case.upstream is not None:
             return None
-        reduced = tuple(case.x.shape[axis] for axis in case.axes)
-        self._form = (
-            case.op,
-            case.x.dtype,
-            case.x.ndim,
-            case.axes,
-            case.keepdims,
-            reduced,
-            case.arguments,
-        )
+        rows, results = Rows.of(case), form.to_rows(output, case).copy()
+        arrays = [rows.x, *(v for v in rows.arguments.values() if isinstance(v, np.ndarray))]
+        params = [item for item in case.arguments.items() if item[0] not in case.layouts]
+        call = case.op, case.x.dtype, case.x.ndim, case.axes, case.keepdims, rows.shape
+        before = self._case or case
+        self._form, self._results, self._case = (*call, params, case.options), results, case
         if self._form != form_before:
             rows_before = {}
-        bits, bits_before = _bits(output).tolist(), _bits(output_before).tolist()
-        for index, row in enumerate(map(np.ndarray.tobytes, case.rows())):
-            twin = self._rows.setdefault(row, index)
-            if bits[twin] != bits[index]:
-                want = f"{number(output.flat[twin])}, as for the equal row {twin}"
-                return BatchesDiffer(output.flat[index], want, index, twin, same_call=True)
+        bits = _bits(results).reshape(results.shape)
+        bits_before = _bits(results_before).reshape(results_before.shape)
+        for i in range(len(results)):
+            row = b"".join([array[i].tobytes() for array in arrays])
+            twin = self._rows.setdefault(row, i)
+            if twin != i and (column := _first_unlike(bits[i], bits[twin])) is not None:
+                want = f"{number(results[twin, column])}, as for the equal row {twin}"
+                places = form.position(case, i, column), form.position(case, twin, column)
+                return BatchesDiffer(results[i, column], want, *places, same_call=True)
             earlier = rows_before.get(row)
-            if earlier is not None and bits_before[earlier] != bits[index]:
-                want = f"{number(output_before[earlier])}, as for that row in the call before"
-                return BatchesDiffer(output.flat[index], want, index, earlier, same_call=False)
+            if (
+                earlier is not None
+                and (column := _first_unlike(bits[i], bits_before[earlier])) is not None
+            ):
+                want = (
+                    f"{number(results_before[earlier, column])}, as for that row in the call before"
+                )
+                places = form.position(case, i, column), form.position(before, earlier, column)
+                return BatchesDiffer(results[i, column], want, *places, same_call=False)
         return None
+
+
+def _first_unlike(a: Array, b: Array) -> int | None:
+    return None if a.tobytes() == b.tobytes() else int(np.argmax(a != b))

@@ -2,11 +2,13 @@
 
 from ..adapters.known import Known
 from ..diagnose.finding import Finding
+from .budget import Budget
 from .checks import Check, Options, Request, Result, checks_for, choose_seed
 from .progress import Progress
 from .session import Observer, Session, quietly
 
 __all__ = [
+    "Budget",
     "Check",
     "Finding",
     "Known",

@@ -8,6 +8,7 @@ from ..adapters import Target
 from ..diagnose import hints
 from ..diagnose.investigate import Diagnosis
 from ..judge import FATAL, Failure, Kind
+from ..judge.failures import Raised
 from ..model.arguments import Holds
 from ..model.case import Case
 from ..model.contract import Setting, pairs
@@ -15,6 +16,8 @@ from ..model.rules import Rules
 from ..model.scopes import Scope
 from ..run.runner import Outcome, Runner
 from . import sources
+from .budget import OutOfTimeError
+from .sizes import sizes_taken
 from .support import setting_without, working_dtypes
 
 _SEED = -1  # which no run draws, so that the cases are new ones
@@ -46,7 +49,7 @@ class Adviser:
                 if cures and self._holds(setting, found, first):
                     return self._scoped(setting, found.calls.case)
             return self._without_the_dtype(found)
-        except _InconclusiveError:
+        except (_InconclusiveError, OutOfTimeError):
             return None
 
     def _candidates(self, found: Diagnosis) -> Iterator[Setting]:
@@ -57,9 +60,19 @@ class Adviser:
             # A narrower accumulator allows any small error, so it takes a guess to suggest it.
             if setting not in guessed and setting.key != "accumulator":
                 yield setting
+        if kind is Kind.RAISED:
+            yield from self._limits()
+
+    def _limits(self) -> Iterator[Setting]:
+        def takes(case: Case) -> bool:
+            return not isinstance(self._failure(case, self._rules), Raised)
+
+        for key in ("lengths", "outputs"):
+            if sizes := sizes_taken(key, self._rules, takes):
+                yield Setting(key, sizes, Scope(self._rules.op))
 
     def _failure(self, case: Case, rules: Rules) -> Failure | None:
-        if not rules.allows(case) or self._would_kill(case):
+        if not (rules.allows(case) and self._rules.allows(case)) or self._would_kill(case):
             return None
         outcome = self._runner.run(case, rules)
         failure = outcome.verdict.failure

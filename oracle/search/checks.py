@@ -11,11 +11,13 @@ from ..adapters.known import Known
 from ..arrays.dtypes import FLOATS, dtype_name
 from ..diagnose.finding import Finding
 from ..errors import UsageError, unknown
-from ..generate import EFFORTS
 from ..judge import Kind, Verdict
 from ..model.case import Case
 from ..model.contract import as_list, pairs
 from ..model.operation import Op
+from ..project import EFFORTS
+from .accepted import Record
+from .budget import Budget, Share
 
 
 class Check(NamedTuple):
@@ -68,6 +70,10 @@ class Options:
     store: Path | None = None  # where failures are saved, and replayed from
     settings: tuple[str, ...] = ()  # of the contract, to repeat in a command that reruns a case
     request: Request = Request()  # noqa: RUF009 (a tuple)
+    budget: Budget | None = None
+    share: Share | None = None  # of the budget, for one check
+    accepted: Path | None = None  # the file of accepted faults
+    accepting: bool = False  # a failure becomes an entry for that file, and no finding
     cwd: Path = field(default_factory=Path.cwd)  # where `store` starts, if a target changes folder
 
     def __post_init__(self) -> None:
@@ -93,6 +99,10 @@ class Result:
     whole_only: bool = False  # no axis was ever given, which is easy to cause by mistake
     unpassed: list[str] = field(default_factory=list)  # parameters that may be misnamed
     refused: list[str] = field(default_factory=list)  # options, though the signature names them
+    plan_run: float = 1  # the share of the plan that the budget had time for
+    cut_off: bool = False  # in the middle of a call, when the budget ran out
+    accepted: list[Record] = field(default_factory=list)  # by this run
+    known_throughout: bool = False  # an accepted fault may excuse every case
     unsigned: bool = False  # the function has no signature, so its keywords were guessed
 
     def count(self, elements: int, verdict: Verdict) -> None:
@@ -118,8 +128,8 @@ class Result:
         if self.unsupported:
             return "unsupported"
         # A saved case may have no output to decide: it must raise, or its result is empty.
-        all_right = self.cases and not self.undecided and not self.excused
-        if not (self.exact + self.bounded or all_right):
+        all_right = self.cases and not self.undecided and not self.excused and self.plan_run == 1
+        if not (self.exact + self.bounded or all_right or self.known_throughout):
             return "undecided"
         return "known" if self.known else "passed"
 
@@ -130,12 +140,8 @@ def checks_for(target: Target, request: Request, gradients: bool) -> list[Check]
         if not isinstance(entry, Known):
             raise UsageError(f"`known` must hold oracle.Known entries, not {entry!r}")
     assumed = [*Op, *request.ops] if target.ops is None else None  # it gets what is asked for
-    has = [
-        op
-        for op, _ in pairs(
-            target.contract, assumed if target.contract.ops is None else None, among=target.ops
-        )
-    ]
+    assumed = assumed if target.contract.ops is None else None
+    has = [op for op, _ in pairs(target.contract, assumed, among=target.ops)]
     for op in request.ops:
         if op not in has:
             raise UsageError(f"{target.name} has no {op}; it has {', '.join(dict.fromkeys(has))}")

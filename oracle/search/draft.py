@@ -1,13 +1,16 @@
 """A diagnosis on its way to being a finding."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from ..adapters import Source, Target
+from ..adapters.spelling import as_python
 from ..arrays.formatting import command_line
 from ..diagnose.finding import Finding
 from ..diagnose.investigate import Diagnosis
 from ..diagnose.reproducer import reproducer
-from ..files.cases import store_calls
+from ..files.cases import Calls, store_calls
+from ..judge import Kind
 from .checks import Check, Options
 
 
@@ -40,5 +43,21 @@ class Draft:
         exact = found.reads_outside or any(need.key == "alignment" for need in found.needs)
         script = reproducer(found.calls, found.failure, self.sources, exact_memory=exact, path=path)
         return replace(
-            found.finding(), function=self.check.function, reproducer=script, path=path, rerun=rerun
+            found.finding(),
+            function=self.check.function,
+            reproducer=script,
+            known=self._known(path),
+            path=path,
+            rerun=rerun,
         )
+
+    def _known(self, path: Path | None) -> str:
+        """Without a case file, the witness is made of the reproducer's arrays."""
+        found, case = self.diagnosis, self.diagnosis.calls.case
+        if found.stateful or (path is None and found.calls != Calls(case)):
+            return ""
+        witness = as_python(case) if path is None else repr(path.as_posix())
+        multiple = found.narrowed.length_not_multiple_of if found.narrowed else 0
+        when = found.conditions.with_(length_not_multiple_of=multiple).source
+        kind = "" if found.failure.kind is Kind.VALUE else f", kind={str(found.failure.kind)!r}"
+        return f'oracle.Known("REASON", witness={witness}, when=lambda case: {when}{kind})'

@@ -7,7 +7,7 @@ from ..diagnose.finding import Finding
 from .checks import Check, Options, Result
 from .draft import Draft
 
-_CUT_SHORT = "the run was cut short, so this case may not be minimal"
+CUT_SHORT = "the run was cut short, so this case may not be minimal"
 
 
 class Progress:
@@ -19,14 +19,14 @@ class Progress:
         self._drafts: dict[Check, Draft] = {}
         self._findings: dict[Check, dict[object, Finding]] = defaultdict(dict)
 
-    def add(self, event: Draft | Finding | Result) -> None:
+    def add(self, event: Draft | Finding | Result | None) -> None:
         if isinstance(event, Draft):
             self._drafts[event.check] = event
         elif isinstance(event, Finding):
             check = Check(event.op, event.dtype, event.gradient, event.function)
             self._findings[check][event.cause] = event
             self._drafts.pop(check, None)
-        else:
+        elif event is not None:
             for finding in event.findings:  # one that a probe made belongs to another dtype
                 self._findings.pop(event.check._replace(dtype=finding.dtype), None)
             if not event.findings:  # a worker died, and the failure did not recur in the next
@@ -46,5 +46,5 @@ class Progress:
         # Beside a finding of its kind, a draft is most likely that fault again.
         if draft and all(each.kind is not draft.diagnosis.failure.kind for each in findings):
             finding = draft.finding(self._options)
-            findings.append(replace(finding, needs=(*finding.needs, _CUT_SHORT)))
+            findings.append(replace(finding, needs=(*finding.needs, CUT_SHORT)))
         return findings

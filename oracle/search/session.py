@@ -2,15 +2,17 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import islice
 
 import numpy as np
 
 from ..adapters import Target
+from ..adapters.known import Known
 from ..diagnose.experiment import Experiment
 from ..diagnose.finding import Finding
+from ..diagnose.guesses import guess_called
 from ..diagnose.history import History
 from ..diagnose.investigate import REPEATS, Diagnosis, investigate
 from ..files.cases import Calls, stored_calls
@@ -19,15 +21,21 @@ from ..judge.failures import BatchesDiffer, Raised, Refusal, ResultChanged, Runs
 from ..model.case import Case
 from ..model.contract import pairs
 from ..run.runner import LocalRunner, Outcome, Runner
-from . import sources
+from . import accepted, sources
+from .accepted import AcceptedFault
 from .advice import Adviser
+from .budget import OutOfTimeError, PacedRunner
 from .checks import Check, Options, Result
 from .draft import Draft
+from .progress import CUT_SHORT
+from .sources import Pending
 from .support import is_unsupported, other_dtypes
 from .triage import Triage
 
 _INVESTIGATIONS = 10
 """In one check. Past that, the target is broken enough."""
+
+_NEW_PROCESS = 30  # seconds that are enough to start one and import any library
 
 
 @contextmanager
@@ -68,6 +76,9 @@ class Session:
         self.target = target.ready_for(check.op, check.function)
         self.check, self.options, self.observer = check, options, observer
         self.runner = runner or LocalRunner(self.target.adapter)
+        self._pace = None
+        if options.share is not None:
+            self.runner = self._pace = PacedRunner(self.runner, options.share)
         self.rules = self.target.rules(check.op, check.dtype)
         if check.gradient:
             op = check.op  # NumPy's options have no gradient here, but a formula's own do
@@ -79,18 +90,44 @@ class Session:
             self.result.unsigned = not function.has_signature
         self._history = History()
         self._triage = Triage(self.runner, self.rules)
+        self._seed, self._ran = options.seed, 0  # of the plan under way, and how much of it
+        self._newly_accepted: dict[tuple[str, ...], AcceptedFault] = {}
+        self._investigations = 0
 
     @quietly()
     def run(self) -> Result:
-        if self._is_supported():
-            self._drop_refused_options()
-            # Stored cases get no position: a finding adds to them, and would shift the others.
-            stored = ((0, calls) for calls in self._stored())
-            for position, calls in chain(stored, enumerate(self._generated(), 1)):
-                if self._has_enough():
-                    break
-                self._attempt(position, calls)
+        finished = False
+        with suppress(OutOfTimeError):
+            if self._is_supported():
+                self._drop_refused_options()
+                for calls in self._stored():  # no position: a finding would shift the others
+                    if not self._has_enough():
+                        self._attempt(0, calls)
+                self._sweep()
+                self._sweep_until_all_is_accepted()
+            finished = not self._pace or self._pace.left_nothing_out
+        if not (finished or self.result.unsupported):
+            size = sources.plan_size(self.rules, self.options.effort, self.target.few_shapes)
+            self.result.plan_run = min(self._ran / max(size, 1), 0.99)
+        self.result.accepted = [entry.record for entry in self._newly_accepted.values()]
         return self.result
+
+    def _sweep(self) -> None:
+        planned: Iterator[tuple[int, Pending]] = enumerate(self._planned(), 1)
+        for position, pending in self._pace.affordable(planned) if self._pace else planned:
+            if self._has_enough():
+                break
+            if not self.rules.op.objection(case := pending.make()):
+                with suppress(OutOfTimeError):
+                    self._attempt(position, Calls(case))
+            self._ran += 1
+
+    def _sweep_until_all_is_accepted(self) -> None:
+        """Other seeds show a fault in other forms, each of which would fail a later run."""
+        before = 0
+        while self.options.accepting and before < self._investigations and not self._has_enough():
+            before, self._seed = self._investigations, self._seed + 1
+            self._sweep()
 
     @quietly()
     def replay(self, calls: Calls) -> Result:
@@ -106,6 +143,8 @@ class Session:
         return self.result
 
     def _has_enough(self) -> bool:
+        if self.options.accepting:
+            return self._investigations >= 4 * _INVESTIGATIONS
         return len(self._triage.found) >= (1 if self.options.fail_fast else _INVESTIGATIONS)
 
     def _is_supported(self) -> bool:
@@ -127,7 +166,7 @@ class Session:
             self.result.unsupported = refusal.got
             return False
         for case, outcome in made:
-            if outcome.verdict.failure and not self._has_enough():  # the rest are run again
+            if not self._has_enough():
                 self._record(0, Calls(case), outcome)
         return True
 
@@ -141,7 +180,7 @@ class Session:
             for name in self.rules.options
             if name in op.options and name not in self.rules.required
         ]:
-            case = sources.simplest(self.rules, [name])[0]
+            case = sources.simplest(self.rules, [name])[-1]
             outcome = self.runner.run(case, self.rules)
             failure = outcome.verdict.failure
             if isinstance(failure, Raised) and failure.refuses is Refusal.OP_OR_DTYPE:
@@ -156,7 +195,8 @@ class Session:
         """Whether another dtype gets a result. Those calls are judged too."""
         for dtype in other_dtypes(self.target.contract, self.rules.op, self.check.dtype):
             check = self.check._replace(dtype=dtype)
-            other = Session(self.target, check, self.options, self.observer, self.runner)
+            options = replace(self.options, share=None)  # the runner keeps to it already
+            other = Session(self.target, check, options, self.observer, self.runner)
             for case in sources.simplest(other.rules):
                 outcome = self.runner.run(case, other.rules)
                 if other._would_go_unseen(case, outcome):
@@ -185,14 +225,22 @@ class Session:
                 if same_pass and calls.case.op is rules.op and all(map(rules.allows, calls.all)):
                     yield calls
 
-    def _generated(self) -> Iterator[Calls]:
-        how = self.rules, self.options.seed, self.options.effort, self.target.few_shapes
-        cases = chain(sources.simplest(self.rules), sources.planned(*how), sources.drawn(*how))
-        return map(Calls, cases)
+    def _planned(self) -> Iterator[Pending]:
+        how = self.rules, self._seed, self.options.effort, self.target.few_shapes
+        yield from map(Pending.of, sources.simplest(self.rules))
+        yield from sources.pending(*how, hurried=self._pace is not None)
+        if self._pace is None or self._pace.time_left > 1:  # importing Hypothesis takes a while
+            yield from map(Pending.of, sources.drawn(*how))
+
+    def _entries(self) -> Iterator[Known]:
+        yield from self.target.known
+        for path in (self.options.accepted, *self.target.accepted):
+            if path is not None and (path.exists() or path != self.options.accepted):
+                yield from accepted.load(path, self.target, self.check)
 
     def _try_witnesses(self) -> None:
         shown = []
-        for entry in self.target.known:
+        for entry in self._entries():
             if not entry.concerns(self.rules.op, self.check.dtype, self.check.gradient):
                 continue
             case = entry.witness.case
@@ -200,9 +248,10 @@ class Session:
             experiment = Experiment.showing(entry.witness, self.runner, rules, entry.kind)
             outcome = experiment.run(case, confirm=True) if rules.allows(case) else None
             failure = outcome and outcome.verdict.failure
-            if failure and failure.kind is entry.kind:
-                self._triage.known.append(entry)
-                self.result.known.append(entry.reason)
+            if outcome and failure and failure.kind is entry.kind:
+                if isinstance(entry, AcceptedFault):
+                    entry.guess = guess_called(entry.record.looks, case, outcome, rules)
+                self._know(entry)
                 continue
             self.result.stale.append(entry.reason)
             if outcome and failure and (rules.op, rules.dtype) == (self.rules.op, self.rules.dtype):
@@ -211,9 +260,15 @@ class Session:
         for witness, outcome in shown:  # these fail in another way than their entries say
             self._record(0, witness, outcome)
 
+    def _know(self, entry: Known) -> None:
+        self._triage.known.append(entry)
+        self.result.known_throughout |= isinstance(entry, AcceptedFault)
+        if entry.reason not in self.result.known:
+            self.result.known.append(entry.reason)
+
     def _attempt(self, position: int, calls: Calls) -> None:
         if self._triage.would_kill(calls.case):
-            self._count_excuse(calls.case, None)
+            self._count_excuse(self._triage.entry_for(calls.case, None))
             return
         if fatal := self.observer.reached(position):
             self._record(position, calls, Outcome.failed(fatal))
@@ -230,19 +285,27 @@ class Session:
                 self._history.add(before.case)
         self._record(position, calls, outcome)
 
-    def _count_excuse(self, case: Case, failure: Failure | None) -> None:
-        if entry := self._triage.entry_for(case, failure):
+    def _count_excuse(self, entry: Known | None) -> None:
+        if entry is not None:
             self.result.excused[entry.reason] = self.result.excused.get(entry.reason, 0) + 1
 
     def _record(self, position: int, calls: Calls, outcome: Outcome) -> None:
         case, triage = calls.case, self._triage
         self.result.count(case.x.size, outcome.verdict)
         if failure := outcome.verdict.failure:
-            if triage.excused(case, outcome):
-                self._count_excuse(case, failure)
-            elif triage.is_worth_investigating(case, failure, self.options.minimize):
-                self._follow_up(position, calls, outcome)
+            with self._time_to_explain():
+                entry, minimize = None, self.options.minimize
+                with suppress(OutOfTimeError):
+                    entry = triage.entry_for(case, outcome)
+                self._count_excuse(entry)
+                if not (
+                    entry or triage.is_reported(case, outcome)
+                ) and triage.is_worth_investigating(case, failure, minimize):
+                    self._follow_up(position, calls, outcome)
         self._history.add(case)
+
+    def _time_to_explain(self) -> AbstractContextManager[None]:
+        return self._pace.explaining() if self._pace else nullcontext()
 
     def _follow_up(self, position: int, calls: Calls, outcome: Outcome) -> None:
         failure = outcome.verdict.failure
@@ -259,12 +322,13 @@ class Session:
         elif isinstance(failure, RunsDiffer):
             found = Diagnosis(calls._replace(repeats=REPEATS), failure)
         calls = found.calls
+        self._investigations += 1
         if self.options.minimize:
-            self._tell(found)
-            experiment = Experiment(self.runner, self.rules, failure.kind, self._triage.excused)
-            guesses = self._triage.guesses
-            found = investigate(found, outcome, self._history, experiment, guesses, self._tell)
+            found = self._investigated(found, outcome)
         self.runner.forget()
+        if self.options.accepting and not found.stateful and CUT_SHORT not in found.notes:
+            self._accept(found)
+            return
         if self._triage.worsens(found) or not self._triage.repeats(found):
             if self.options.minimize:
                 found = self._checked_over(found, position, calls)
@@ -274,16 +338,42 @@ class Session:
             self.observer.tell(finding)
         self._triage.found.append(found)
 
+    def _investigated(self, found: Diagnosis, outcome: Outcome) -> Diagnosis:
+        latest = found
+
+        def tell(smaller: Diagnosis) -> None:
+            nonlocal latest
+            latest = smaller
+            if not self.options.accepting:
+                self.observer.tell(Draft.of(smaller, self.check, self.target))
+
+        tell(found)
+        experiment = Experiment(self.runner, self.rules, found.failure.kind, self._triage.excused)
+        try:
+            return investigate(
+                found, outcome, self._history, experiment, self._triage.guesses, tell
+            )
+        except OutOfTimeError:
+            self.runner.hurried = False
+            return latest if latest.needs else replace(latest, notes=[CUT_SHORT])
+
+    def _accept(self, found: Diagnosis) -> None:
+        """One entry for each cause, whose conditions widen to cover each form that it takes."""
+        entry = AcceptedFault.of(found, self.target.name, self.check.function)
+        key = (*found.cause, entry.record.looks)
+        if (earlier := self._newly_accepted.setdefault(key, entry)) is entry:
+            self._know(entry)
+        else:
+            earlier.record.when = earlier.record.when.widened(entry.record.when)
+        self._count_excuse(earlier)
+
     def _checked_over(self, found: Diagnosis, position: int, first: Calls) -> Diagnosis:
         """The diagnosis as it holds from a fresh start, with a setting that would allow it."""
-        found = self.observer.confirm_from_fresh_start(
-            found, first, lambda: islice(self._generated(), max(position - 1, 0))
-        )
+        earlier = (Calls(each.make()) for each in islice(self._planned(), max(position - 1, 0)))
+        if self._pace is None or self._pace.time_left > _NEW_PROCESS:
+            found = self.observer.confirm_from_fresh_start(found, first, lambda: earlier)
         triage = self._triage
         adviser = Adviser(self.target, self.runner, self.rules, triage.excused, triage.would_kill)
         setting = adviser.setting_for(found, first.case)
         self.runner.forget()
-        return replace(found, declare=str(setting or ""))
-
-    def _tell(self, found: Diagnosis) -> None:
-        self.observer.tell(Draft.of(found, self.check, self.target))
+        return replace(found, setting=setting)

@@ -1,11 +1,14 @@
 """The cases of one check, cheapest first: seeds, the planned sweep, then Hypothesis's."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice, product
+from functools import partial
+from itertools import chain, islice, product
+from typing import NamedTuple
 
 import numpy as np
 
+from ..arrays.axes import matrix_shape, normalize_axes
 from ..arrays.layout import PLAIN
 from ..generate import expand, make_case, plan, promised
 from ..generate.seeds import PAST_FLOAT16, seeds_for
@@ -67,22 +70,71 @@ def _out_of_range(rules: Rules) -> Iterator[Case]:
                 yield Case(rules.op, x, axis, layout=PLAIN, in_range=False)
 
 
-def planned(rules: Rules, seed: int, effort: str, few_shapes: bool = False) -> Iterator[Case]:
-    """The seeds and the sweep, which `seed` pins in full."""
+class Pending(NamedTuple):
+    """A case that is made only if there is time to run it."""
+
+    rows: int
+    elements: int
+    make: Callable[[], Case]
+
+    @classmethod
+    def of(cls, case: Case) -> "Pending":
+        return cls(case.outputs if case.in_range else 1, case.x.size, lambda: case)
+
+
+def _fixed(rules: Rules, few_shapes: bool) -> Iterator[Case]:
+    for name in () if rules.gradient else rules.options:
+        if name in rules.op.options:
+            yield from simplest(rules, [name])
     for case in seeds_for(rules):
         if not few_shapes or case.x.size <= 2 or case.x.shape == PAST_FLOAT16:
             yield case
     for rank in rules.ranks or ():
         if rank > 8:  # where the sweep ends
             yield from _ones(rules, rank, 3)
-    for name in () if rules.gradient else rules.options:
-        yield from simplest(rules, [name])
     yield from _out_of_range(rules)
+
+
+def _swept(rules: Rules, seed: int, effort: str, few_shapes: bool) -> Iterator[Pending]:
     for recipe in plan(rules, seed, effort, few_shapes=few_shapes):
-        if not rules.op.objection(case := expand(recipe, rules)):
-            yield case
-    if not rules.gradient:
-        yield from filter(rules.allows, promised(rules, seed, few_shapes or effort == "quick"))
+        rows, length = matrix_shape(recipe.shape, normalize_axes(recipe.axis, len(recipe.shape)))
+        yield Pending(rows, rows * length, partial(expand, recipe, rules))
+
+
+def pending(
+    rules: Rules, seed: int, effort: str, few_shapes: bool, *, hurried: bool = False
+) -> Iterator[Pending]:
+    """The seeds, the sweep and the tests of promises. If `hurried`, each gets an early turn."""
+    fixed, swept = (
+        map(Pending.of, _fixed(rules, few_shapes)),
+        _swept(rules, seed, effort, few_shapes),
+    )
+    thrifty = few_shapes or effort == "quick" or hurried
+    promises = map(
+        Pending.of, filter(rules.allows, () if rules.gradient else promised(rules, seed, thrifty))
+    )
+    if not hurried:
+        return chain(fixed, swept, promises)
+    start = chain.from_iterable((seeded, *islice(swept, 2)) for seeded in fixed)
+    return chain(start, promises, swept)
+
+
+def planned(rules: Rules, seed: int, effort: str, few_shapes: bool = False) -> Iterator[Case]:
+    """The cases that `seed` pins in full."""
+    cases = (each.make() for each in pending(rules, seed, effort, few_shapes))
+    return (case for case in cases if not rules.op.objection(case))
+
+
+_PLAN_SIZES: dict[object, int] = {}
+
+
+def plan_size(rules: Rules, effort: str, few_shapes: bool) -> int:
+    """About how many cases the sweep has. Counting takes time, so ops that are alike share it."""
+    alike = rules.op.cost, type(rules.op.form), bool(rules.options), rules.axes, rules.ranks
+    key = *alike, rules.lengths, rules.outputs, rules.layouts, effort, few_shapes
+    if key not in _PLAN_SIZES:
+        _PLAN_SIZES[key] = sum(1 for _ in plan(rules, 0, effort, few_shapes=few_shapes))
+    return _PLAN_SIZES[key]
 
 
 def drawn(rules: Rules, seed: int, effort: str, few_shapes: bool = False) -> Iterator[Case]:

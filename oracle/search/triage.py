@@ -3,13 +3,15 @@
 import numpy as np
 
 from ..adapters.known import Known
-from ..diagnose.guesses import Guess, explains, probes
+from ..diagnose.edits import flattened
+from ..diagnose.guesses import Guess, explains, probes, wrong_row
 from ..diagnose.investigate import Diagnosis
 from ..judge import FATAL, Failure, Kind
 from ..judge.failures import Raised
 from ..model.case import Case
 from ..model.rules import Rules
 from ..run.runner import Outcome, Runner
+from .accepted import AcceptedFault
 
 
 class Triage:
@@ -24,10 +26,39 @@ class Triage:
         """Those that say something of any case."""
         return [each.guess for each in self.found if each.guess and not each.guess.positional]
 
-    def entry_for(self, case: Case, failure: Failure | None) -> Known | None:
+    def entry_for(self, case: Case, outcome: Outcome | None) -> Known | None:
         """The entry that covers a failure; or, for a case that was not run, a crash or a hang."""
-        kinds = FATAL if failure is None else (failure.kind,)
-        return next((e for e in self.known if e.kind in kinds and e.matches(case)), None)
+        if outcome is None or (failure := outcome.verdict.failure) is None:
+            return next((e for e in self.known if e.kind in FATAL and e.matches(case)), None)
+        entries = [entry for entry in self.known if entry.kind is failure.kind]
+        accepted = [entry for entry in entries if isinstance(entry, AcceptedFault)]
+        for entry in entries:
+            if entry.matches(case) and self._looks_alike(entry, case, outcome):
+                return entry
+        return next((each for each in accepted if self._comes_down_to(each, case, failure)), None)
+
+    def _looks_alike(self, entry: Known, case: Case, outcome: Outcome) -> bool:
+        if not isinstance(entry, AcceptedFault):
+            return True
+        if isinstance(failure := outcome.verdict.failure, Raised):
+            return entry.record.error in ("", failure.error_type)
+        if entry.guess is None:
+            return True
+        every = [e.guess for e in self.known if isinstance(e, AcceptedFault) and e.guess]
+        return any(explains(each, case, outcome, self._rules) for each in ([entry.guess], every))
+
+    def _comes_down_to(self, entry: AcceptedFault, case: Case, failure: Failure) -> bool:
+        """Whether the same rows, laid out so that the entry covers them, give the same failure."""
+        if failure.kind in FATAL or not case.in_range:
+            return False
+        for plain in flattened(case.replace(keepdims=False), wrong_row(case, failure, self._rules)):
+            if self._rules.allows(plain) and entry.matches(plain):
+                outcome = self._runner.run(plain, self._rules)
+                again = outcome.verdict.failure
+                same = again and again.kind is failure.kind and str(again.got) == str(failure.got)
+                if same and self._looks_alike(entry, plain, outcome):
+                    return True
+        return False
 
     def would_kill(self, case: Case) -> bool:
         """Each crash or hang costs a process, so cases bound to repeat one are not run."""
@@ -37,10 +68,13 @@ class Triage:
 
     def excused(self, case: Case, outcome: Outcome) -> bool:
         """Whether a failure is a known one, or is shown to be one that is already reported."""
-        if (failure := outcome.verdict.failure) is None:
+        if outcome.verdict.failure is None:
             return False
-        if self.entry_for(case, failure):
-            return True
+        return self.entry_for(case, outcome) is not None or self.is_reported(case, outcome)
+
+    def is_reported(self, case: Case, outcome: Outcome) -> bool:
+        failure = outcome.verdict.failure
+        assert failure is not None
         if failure.kind is not Kind.VALUE:
             return False
         if failure.overflowed and not any(each.failure.overflowed for each in self.found):
@@ -52,10 +86,11 @@ class Triage:
         # Wherever a dropped element is the cause, it spoils ordinary values too.
         return any(
             each.guess and each.guess.positional and each.covers(case) for each in self.found
-        ) and any(
-            self._runner.run(probe, self._rules).verdict.failure
-            for probe in probes(case, self._rules)
-        )
+        ) and self._fails_on_other_values(case)
+
+    def _fails_on_other_values(self, case: Case) -> bool:
+        others = filter(self._rules.allows, probes(case, self._rules))
+        return any(self._runner.run(each, self._rules).verdict.failure for each in others)
 
     def is_worth_investigating(self, case: Case, failure: Failure, minimize: bool) -> bool:
         """Of failures that meet an earlier finding's needs, only the first of each sort does."""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from ..arrays.axes import Shape, listed_axes, normalize_axes
+from ..arrays.axes import Shape, listed_axes, matrix_shape, normalize_axes
 from ..arrays.dtypes import Array, dtype_name, name_of, refuse_oversize
 from ..arrays.layout import ALIGNMENT, MARGIN, PLAIN, Layout, reach, refill, strides_for
 from ..errors import UsageError
@@ -87,6 +87,7 @@ class Entry(View, kw_only=True, omit_defaults=True):
         return (
             rules.allows_axes(len(self.shape), self.axis, self.keepdims)
             and all(rules.allows_layout(view.layout(1)) for view in views)
+            and (not self.in_range or rules.allows_sizes(*matrix_shape(self.shape, self.axes)))
             and (self.in_range or rules.bad_axis == "raise")
             and set(self.options) <= set(rules.options)
         )

@@ -12,10 +12,10 @@ from numpy.typing import DTypeLike
 
 from ..errors import UsageError, unknown
 from ..files.documents import write_atomically
-from ..generate import EFFORTS
 from ..model.contract import Contract, pairs, refuse_idle_settings
 from ..model.operation import OpLike
 from ..model.rules import Rules
+from ..project import EFFORTS
 from ..search import Request, choose_seed, quietly, sources
 from . import manifest
 from .budget import LIMIT_GB, affordable, amount

@@ -9,7 +9,7 @@ from msgspec import Struct, to_builtins
 
 from ..errors import UsageError
 from ..files import documents
-from ..model.contract import Contract, pairs
+from ..model.contract import Contract, as_text, pairs
 from ..model.operation import Op
 from .entry import Entry
 
@@ -41,6 +41,10 @@ def _settled(contract: Contract, covered: set[tuple[Op, str]]) -> dict[str, Any]
         values = {
             scope: contract.setting(key, t.op, t.dtype.name) if key == "dtypes" else getattr(t, key)
             for scope, t in rules.items()
+        }
+        values = {
+            k: as_text(v) if isinstance(v, range) or key == "values" else v
+            for k, v in values.items()
         }
         if key == "depth":
             depths = ((scope, t.depth._asdict()) for scope, t in rules.items() if t.depth)

@@ -116,6 +116,8 @@ def _judged(entries: list[Entry], rules: Rules, folder: Path) -> Result:
     result.whole_only = rules.axes == "all"
     for entry in entries:
         case = unpack(entry, folder)
+        if rules.values != "any" and not rules.allows(case):
+            continue
         verdict = verdict_on(entry, case, rules, folder)
         result.count(entry.size, verdict)
         if verdict.failure:

@@ -1,0 +1,121 @@
+"""Accepting today's faults, so that only a new one fails a later run."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import oracle
+from tests.support import cli, only, python, write
+
+FILE = Path("oracle-known.json")
+OPTIONS = "--dtype", "float32", "--effort", "quick"
+
+KERNELS = """
+    import numpy as np
+
+    def sum(x, axis=None, keepdims=False):
+        if x.ndim == 1 and x.size > 100 and axis != ():
+            x = x[: x.size // 16 * 16]
+        y = np.sum(x, axis, keepdims=keepdims)
+        return {sum}
+
+    def max(x, axis=None, keepdims=False):
+        y = np.fmax.reduce(x, axis, keepdims=keepdims)
+        return {max}
+"""
+
+
+def kernels(sum="y", max="y"):
+    write("kernels.py", KERNELS.format(sum=sum, max=max))
+
+
+def check(*more):
+    return cli("check", "kernels.py", *OPTIONS, *more)
+
+
+@pytest.fixture(scope="module")
+def recorded(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(tmp_path_factory.mktemp("accept"))
+        kernels()
+        done = check("--accept", "--seed", "0")
+        assert done.returncode == 0 and "recorded" in done.stdout, done
+        return FILE.read_text()
+
+
+@pytest.fixture(autouse=True)
+def _accepted(recorded):
+    kernels()
+    FILE.write_text(recorded)
+
+
+def test_the_file_has_the_narrowest_conditions():
+    faults = {each["witness"]["op"]: each for each in json.loads(FILE.read_text())["faults"]}
+    assert faults["ADD"]["when"] == {
+        "min_length": 101,
+        "length_not_multiple_of": 16,
+        "paths": ["full"],
+    }
+    assert (faults["MAX"]["when"], faults["MAX"]["looks"]) == (
+        {"nan": True},
+        "as if NaN is ignored",
+    )
+
+
+def test_later_runs_are_green_in_every_interface():
+    for seed in (1, 2, 3):
+        assert oracle.check("kernels.py", dtypes="float32", known=[FILE], seed=seed)
+    assert check().returncode == 0
+    done = python(
+        "-m", "pytest", "--oracle", "kernels.py", "-k", "float32", "--oracle-effort=quick"
+    )
+    assert done.returncode == 0 and "2 xfailed" in done.stdout
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"sum": "y * np.float32(1 + (x.ndim == 2 and axis == 0 and len(x) > 300))"},
+        {"sum": "np.nan_to_num(y, nan=np.nan)"},
+        {"max": "y * np.float32(1 + (x.size > 50 and np.isnan(x).any()))"},
+    ],
+)
+def test_a_new_fault_in_the_same_op_and_dtype_fails(fault):
+    kernels(**fault)
+    report = oracle.check("kernels.py", dtypes="float32", known=[FILE], seed=1, effort="quick")
+    assert {each.op for each in report.findings} == {oracle.Op(*fault)}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_reason_survives_an_editor_and_another_accept(encoding):
+    content = json.loads(FILE.read_text())
+    content["faults"][0]["reason"] = "größer als 100"
+    FILE.write_text(json.dumps(content, indent=4, ensure_ascii=False), encoding, newline="\r\n")
+    assert "größer als 100" in check().stdout
+    assert (
+        cli("check", "kernels.py", "--dtype", "int8", "--effort", "quick", "--accept").returncode
+        == 0
+    )
+    faults = json.loads(FILE.read_bytes())["faults"]
+    assert faults[:2] == content["faults"] and len(faults) == 3
+
+
+def test_a_misspelt_condition_is_refused():
+    FILE.write_text(FILE.read_text().replace("min_length", "min_lenght"))
+    done = check()
+    assert done.returncode == 2 and "min_lenght" in done.stderr and FILE.name in done.stderr
+
+
+def test_another_target_is_not_excused():
+    Path("kernels.py").rename("others.py")
+    assert cli("check", "others.py", *OPTIONS).returncode == 1
+
+
+@pytest.mark.parametrize("store", [None, ".oracle"])
+def test_each_finding_prints_a_known_entry_to_paste(store):
+    options = {"ops": "sum", "dtypes": "float32", "effort": "quick"}
+    finding = only(oracle.check("kernels.py", store=store, seed=0, **options).findings)
+    names = {"oracle": oracle, "np": np, "x": finding.case.x}
+    assert oracle.check("kernels.py", known=[eval(finding.known, names)], seed=1, **options)
