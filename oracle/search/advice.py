@@ -7,6 +7,7 @@ from itertools import chain
 from ..adapters import Target
 from ..diagnose import hints
 from ..diagnose.investigate import Diagnosis
+from ..errors import UsageError
 from ..judge import FATAL, Failure, Kind
 from ..judge.failures import Raised
 from ..model.arguments import Holds
@@ -82,7 +83,7 @@ class Adviser:
 
     def _holds(self, setting: Setting, found: Diagnosis, first: Case) -> bool:
         amended = hints.under(setting, self._rules)
-        if not sources.simplest(amended):
+        if not any(map(self._rules.allows, sources.simplest(amended))):
             return False  # it would leave nothing to check
         planned = sources.planned(amended, _SEED, "quick", self._target.few_shapes)
         return all(
@@ -96,7 +97,10 @@ class Adviser:
         """The setting for this dtype alone, if it would fail one that passes today."""
         op, contract = self._rules.op, self._target.contract
         for _, dtype in pairs(contract, op):
-            rules = self._target.rules(op, dtype)
+            try:
+                rules = self._target.rules(op, dtype)
+            except UsageError:  # the limits leave it no case, and it was not asked for
+                continue
             if rules.dtype == self._rules.dtype or not op.heeds(setting.key, setting.value, dtype):
                 continue
             if not case.options and not self._suits(setting, rules, case):

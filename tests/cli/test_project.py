@@ -45,6 +45,7 @@ def test_an_option_wins_over_it():
 
 
 def test_the_plugin_takes_it_too():
+    write("pyproject.toml", TABLE)  # pytest itself takes no byte order mark
     assert "2 passed" in python("-m", "pytest").stdout
 
 
@@ -68,14 +69,14 @@ def test_a_mistake_is_named(old, new, said):
 
 def test_one_cause_is_told_once_for_all_its_ops():
     Path("pyproject.toml").unlink()
-    names = "sum", "prod", "min", "max"
+    names = "sum", "prod", "all", "any"
     body = "def {0}(x, axis): return np.{0}(x, None if axis == () else axis)"
     write("c.py", "\n".join(["import numpy as np", *map(body.format, names)]))
     done = cli("check", "c.py", "--effort", "quick", "--dtype", "int8", "--dtype", "float32")
     assert done.stdout.count("FAIL  ADD float32, int8: wrong shape") == 1
     assert len(re.findall("^FAIL  ", done.stdout, re.M)) == 1
     (option,) = re.findall(r"--contract (\S+)", done.stdout)
-    assert option == "ADD.MUL.MIN.MAX.axes=nonempty"
+    assert option == "ADD.MUL.AND.OR.axes=nonempty"
     again = cli("check", "c.py", "--effort", "quick", "--dtype", "int8", "--contract", option)
     assert again.returncode == 0
 

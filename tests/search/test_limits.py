@@ -20,9 +20,8 @@ class Recording:
         self.kernel, self.contract, self.calls = kernel, Contract(**limits), []
 
     def reduce(self, case):
-        self.calls.append(
-            (case.outputs, case.length, case.x.min(initial=9), case.x.max(initial=-9))
-        )
+        ends = (case.x.min(), case.x.max()) if case.x.size else (None, None)
+        self.calls.append((case.outputs, case.length, *ends))
         return self.kernel(case)
 
 
@@ -71,11 +70,7 @@ def test_values_stay_within_their_limits_and_still_show_a_fault(op, values):
     target = Recording(skips_one, values=values, empty="unspecified", lengths=range(1, 10**6))
     assert oracle.check(target, ops=op, seed=1, **QUICK).findings[0].case.length == 65
     low, high = (-3.5e38, 3.5e38) if values == "finite" else values
-    assert all(
-        low <= float(a) and float(b) <= high
-        for n, _, a, b in target.calls
-        if (n and a <= b) or a != a
-    )
+    assert all(low <= float(a) <= float(b) <= high for n, _, a, b in target.calls if n)
 
 
 @given(strategies.cases(contract=Contract(lengths=[6, 50], outputs=range(2, 9), values=(1, 5))))

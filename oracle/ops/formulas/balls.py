@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ...arrays.dtypes import FLOAT32, FLOAT64, FORMATS, Array, Format, as_dtype, is_float
+from ...arrays.dtypes import FLOAT32, FLOAT64, FLOATS, FORMATS, Array, Format, as_dtype, is_float
 from ...judge.accepted import INFLATION, lost_below
 from ...judge.tiles import as_float64
 from ...model.rules import Rules
@@ -38,10 +38,10 @@ _FUNCTIONS: dict[np.ufunc, _Function] = {
 
 
 def _nearest(values: Array, to: Format) -> Array:
-    if to.name == "tf32":  # which has float32's range and float16's precision
-        fractions, exponents = np.frexp(values)
-        return np.asarray(np.ldexp(fractions.astype(np.float16).astype(float), exponents))
-    return values.astype(as_dtype(to.name), copy=False)
+    if to.name in FLOATS:
+        return values.astype(as_dtype(to.name), copy=False)
+    fractions, exponents = np.frexp(values)  # NumPy has no such type
+    return np.asarray(np.ldexp(np.rint(fractions * 2.0**to.precision), exponents - to.precision))
 
 
 class BallArithmetic:

@@ -68,7 +68,7 @@ class Formula(Op):
         super().__init__(name)
         functools.update_wrapper(self, definition.function, updated=())
         self.signature, self.has_own_name = definition, named
-        self.origin = origin_of(definition.function.__module__)
+        self.origin = origin_of(getattr(definition.function, "__module__", None) or "__main__")
         self.operands, self.params = definition.operands, definition.params
         self.options = dict(definition.options)
         self.form, shape, self.ranks, self.lengths = shapes.find(definition)
