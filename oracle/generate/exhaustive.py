@@ -32,18 +32,30 @@ def small_shapes(rng: random.Random) -> Iterator[Geometry]:
             yield Geometry(tuple(unlike), axes, Coverage.MIXED)
             for keepdims in (False, True):  # a mix-up of equal axes keeps the shape right
                 yield Geometry((3,) * rank, axes, keepdims=keepdims)
-            for i in range(rank) if rank < 4 else [rng.randrange(rank)]:
+            for i in range(rank) if rank < 4 or len(axes) == 1 else [rng.randrange(rank)]:
                 shape = (*unlike[:i], 1, *unlike[i + 1 :])
                 yield Geometry(shape, axes)
+                if len(axes) == 1:
+                    yield Geometry(shape, axes, spelling="negative")
                 if rank in (2, 3):
                     yield Geometry(shape, axes, unit_stride="odd", spelling="plain")
             yield Geometry((1,) * rank, axes)
-    for layout in LAYOUTS:  # one shape, for a plan that is kept by shape alone
-        yield Geometry((5, 7), (1,), layout=layout, spelling="plain")
     for rank in range(5, 9):
         every = tuple(range(rank))
         for axes in [every, every[::2], every[1::2], *((i,) for i in every)]:
             yield Geometry(tuple(rng.choices((2, 2, 3), k=rank)), axes)
+
+
+def every_layout(rng: random.Random) -> Iterator[Geometry]:
+    for layout in ("transposed", *LAYOUTS):  # in a row, for a plan that is kept by shape alone
+        yield Geometry((5, 7), (1,), layout=layout, spelling="plain")
+    for axes in (2, 3), (0, 2, 3), (1,):  # as in pooling, batch norm and a softmax of channels
+        yield Geometry((2, 19, 4, 5), axes, Coverage.MIXED, "channels last", spelling="plain")
+    for path, layout in itertools.product(("outer", "last"), LAYOUTS[1:]):
+        length, coverage = (110, Coverage.CORNER) if path == "last" else (40, Coverage.MIXED)
+        yield along(path, 150, ragged(length, rng), coverage, rng)._replace(layout=layout)
+    for layout in ("offset", "unaligned"):
+        yield along("last", 41, ragged(300, rng), Coverage.ALL, rng)._replace(layout=layout)
 
 
 def empties() -> Iterator[Geometry]:
@@ -86,8 +98,6 @@ def positions(rng: random.Random, longest: int) -> Iterator[Geometry]:
         for path in list(PATHS)[:paths]:
             n = ragged(side, rng)
             yield along(path, n + 4, n, Coverage.LONE, rng)
-    for layout in LAYOUTS[1:]:
-        yield along("last", 150, ragged(110, rng), Coverage.CORNER, rng)._replace(layout=layout)
     for path in _MATRIX:
         yield along(path, ragged(330, rng), ragged(1024, rng), Coverage.CORNER, rng)
     # In the top octave, each smaller block size has a multiple.

@@ -13,6 +13,7 @@ LAYOUTS = (
     "read-only",
     "transposed",
     "permuted",
+    "channels last",
     "stepped",
     "padded",
     "reversed",
@@ -48,6 +49,8 @@ def layout_named(name: str, shape: Shape, rng: random.Random) -> Layout:
             strides = strides_for(
                 shape, order=shuffled if shuffled != axes else axes[1:] + axes[:1]
             )
+        case "channels last":  # axis 1 innermost
+            strides = strides_for(shape, order=axes[:1] + axes[2:] + axes[1:2])
         case "stepped":
             strides = strides_for(shape, gaps={axes[-1]: rng.randint(1, 2)})
         case "padded":  # slices of a larger array, whose innermost stride is still 1

@@ -92,6 +92,7 @@ class _Sweep:
             (factors.geometries(design, rng), 7),
             (self._shuffled(exhaustive.small_shapes(rng)), 2.5),
             (self._shuffled(exhaustive.empties()), 0.6),
+            (exhaustive.every_layout(rng), 1.5),
             (self._shuffled(lengths), 1.5),
             (self._shuffled(exhaustive.ladder(rng)), 0.5),
             (self._shuffled(positions), 2),

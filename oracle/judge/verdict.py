@@ -18,7 +18,7 @@ from .accepted import Accepted, first_misfit
 from .failures import DidNotRaise, Failure, Raised, WrongDType, WrongShape, WrongValue
 from .outputs import NotAnArray, as_output
 
-_OUTPUTS_AT_ONCE = 1 << 14
+_OUTPUTS_AT_ONCE, _TERMS_AT_ONCE = 1 << 14, 1 << 16
 _LONG_ROW = 1 << 16
 
 
@@ -105,7 +105,9 @@ def judge(
 def judge_rows(op: Op, rows: Rows, results: Array, rules: Rules, confirm: bool) -> Verdict:
     """The verdict on a matrix of results. A wrong value's index is its position in that matrix."""
     width = results.shape[1]
-    height = max(_OUTPUTS_AT_ONCE // max(width, rows.x.shape[1] if op.works_on_each_term else 1), 1)
+    height = max(_OUTPUTS_AT_ONCE // width, 1)
+    if op.works_on_each_term:
+        height = max(_TERMS_AT_ONCE // max(width, rows.x.shape[1]), 1)
     loose = undecided = 0
     for top in range(0, len(results), height):
         band, got = rows.band(top, top + height), results[top : top + height]

@@ -157,6 +157,10 @@ class Op(str, metaclass=_Lookup):
         """What came out and what should have, if results are right one by one but not together."""
         return None
 
+    def among_zeros(self, value: Any, position: int, length: int) -> Any:
+        """The result for a row of zeros and one value, if the number of zeros changes it."""
+        return None
+
     def simpler(self, case: Case) -> Iterable[Case]:
         """The case with simpler arguments, in ways that only this op knows."""
         return ()

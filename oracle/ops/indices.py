@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -78,6 +79,9 @@ class ArgExtremum(Wrapper):
 
     def must_raise(self, case: Case, rules: Rules) -> bool:
         return not case.length and case.outputs > 0 and rules.empty != "unspecified"
+
+    def among_zeros(self, value: Any, position: int, length: int) -> Any:
+        return position if self.inner.pick(0, value) != 0 else 0
 
     def under(self, rules: Rules) -> Op:
         return SkipNan(self) if rules.nan == "ignore" else self

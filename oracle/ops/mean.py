@@ -156,6 +156,9 @@ class Mean(Reducer):
         # A sum of large integers must not wrap on its way to the mean.
         return integer_sum_patterns(rules.replace(result_dtype="int64", overflow="wrap"))
 
+    def among_zeros(self, value: Any, position: int, length: int) -> Any:
+        return value / length
+
     def misreadings(self, rules: Rules) -> Mapping[str, Op | Callable[[Array], Array]]:
         return {"the sum is not divided": ADD}
 

@@ -1,7 +1,7 @@
 """An op that changes another in one way, and is like it in every other."""
 
 from collections.abc import Callable
-from typing import Self
+from typing import Any, Self
 
 from ..arrays.dtypes import DType
 from ..generate.patterns import Pattern
@@ -62,6 +62,9 @@ class Wrapper(Op):
 
     def must_raise(self, case: Case, rules: Rules) -> bool:
         return self.inner.must_raise(case, rules)
+
+    def among_zeros(self, value: Any, position: int, length: int) -> Any:
+        return self.inner.among_zeros(value, position, length)
 
     def objection(self, case: Case) -> str:
         return self.inner.objection(case)

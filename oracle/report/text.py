@@ -123,6 +123,8 @@ def _remarks(result: Result) -> Iterator[tuple[str, str]]:
         return
     if result.plan_run < 0.995 and not result.findings:
         yield "time", "the budget ended the search before the end of its plan"
+    if result.too_large:
+        yield "only", "no input past 2**31 elements was tried, as the target would have copied it"
     if result.whole_only:
         yield "only", "full reductions were checked; the target takes no `axis`"
     if result.unpassed:

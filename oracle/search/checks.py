@@ -103,6 +103,7 @@ class Result:
     cut_off: bool = False  # in the middle of a call, when the budget ran out
     accepted: list[Record] = field(default_factory=list)  # by this run
     known_throughout: bool = False  # an accepted fault may excuse every case
+    too_large: bool = False  # the target copies its input, so it got none past 2**31 elements
     unsigned: bool = False  # the function has no signature, so its keywords were guessed
 
     def count(self, elements: int, verdict: Verdict) -> None:

@@ -1,10 +1,11 @@
 """One check from start to finish: run each case, and turn new failures into findings."""
 
+import math
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import count, islice
 
 import numpy as np
 
@@ -16,12 +17,12 @@ from ..diagnose.guesses import guess_called
 from ..diagnose.history import History
 from ..diagnose.investigate import REPEATS, Diagnosis, investigate
 from ..files.cases import Calls, stored_calls
-from ..judge import Failure, judge
+from ..judge import Failure, Verdict, judge
 from ..judge.failures import BatchesDiffer, Raised, Refusal, ResultChanged, RunsDiffer, WrongValue
 from ..model.case import Case
 from ..model.contract import pairs
 from ..run.runner import LocalRunner, Outcome, Runner
-from . import accepted, sources
+from . import accepted, huge, sources
 from .accepted import AcceptedFault
 from .advice import Adviser
 from .budget import OutOfTimeError, PacedRunner
@@ -76,6 +77,8 @@ class Session:
         self.target = target.ready_for(check.op, check.function)
         self.check, self.options, self.observer = check, options, observer
         self.runner = runner or LocalRunner(self.target.adapter)
+        direct = self.runner if isinstance(self.runner, LocalRunner) else None
+        self._call = (direct or LocalRunner(self.target.adapter)).call
         self._pace = None
         if options.share is not None:
             self.runner = self._pace = PacedRunner(self.runner, options.share)
@@ -105,6 +108,8 @@ class Session:
                         self._attempt(0, calls)
                 self._sweep()
                 self._sweep_until_all_is_accepted()
+                if self.options.effort == "thorough" and not (self._pace or self.result.known):
+                    self._try_huge_inputs()
             finished = not self._pace or self._pace.left_nothing_out
         if not (finished or self.result.unsupported):
             size = sources.plan_size(self.rules, self.options.effort, self.target.few_shapes)
@@ -128,6 +133,23 @@ class Session:
         while self.options.accepting and before < self._investigations and not self._has_enough():
             before, self._seed = self._investigations, self._seed + 1
             self._sweep()
+
+    def _try_huge_inputs(self) -> None:
+        """Their positions are negative, since they are outside the plan."""
+        positions = count(-1, -1)
+        for series in () if self.result.findings else huge.inputs(self.rules):
+            for passed, sparse, position in zip([None, *series], series, positions, strict=False):
+                failure = self.observer.reached(position)
+                if passed is None:
+                    if failure or not huge.streams(sparse, self._call, self.rules):
+                        self.result.too_large = True
+                        break
+                elif failure := failure or huge.failure_of(sparse, self._call, self.rules):
+                    source = self.target.source(sparse.case(self.rules))
+                    found = huge.finding(sparse, passed, failure, source, self.rules)
+                    self.result.findings.append(replace(found, function=self.check.function))
+                    return
+                self.result.count(math.prod(sparse.shape), Verdict())
 
     @quietly()
     def replay(self, calls: Calls) -> Result:

@@ -70,7 +70,7 @@ def test_a_formula_passes_as_its_own_kernel(formula):
         {formula: formula.__wrapped__}, **QUICK | {"dtypes": ["float32", "float64"]}
     )
     assert report.ok, report
-    assert all(each.cases > 100 and each.undecided_share < 0.2 for each in report.results), report
+    assert all(each.cases > 100 and each.undecided_share < 0.3 for each in report.results), report
 
 
 @pytest.mark.parametrize("formula", OWN)

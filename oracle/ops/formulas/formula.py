@@ -137,7 +137,7 @@ class Formula(Op):
             return self._accepted(rows, rules, "any")
         got = rows.results.ravel()
         balanced = self._accepted(rows, rules, "balanced")
-        if contains(got, balanced, surely=False).all():
+        if contains(got, balanced, surely=True).all():
             return balanced
         proven = self._accepted(rows, rules, "any")
         if not contains(got, proven, surely=False).all():
