@@ -89,6 +89,8 @@ class ArrayApiAdapter(FunctionAdapter):
         if case.op in self.functions or case.op not in self.ops:
             function = self.function(case.op)
             assert function.source is not None
+            if case.op is Op.VECDOT and case.axis in range(case.x.ndim):
+                case = case.replace(axis=case.axes[0] - case.x.ndim)  # the standard's only form
             spelled = partial(function.spelled, function.source.call, case=case, spell=_spell)
             return on_input(case, spelled, "xp.asarray(x)")
         wide = square_type(case)

@@ -22,6 +22,8 @@ _CALLS = {
     "nanmax": "bn.nanmax({x}, axis={axis})",
     "nanargmin": "bn.nanargmin({x}, axis={axis})",
     "nanargmax": "bn.nanargmax({x}, axis={axis})",
+    "nanvar": "bn.nanvar({x}, axis={axis}, ddof={ddof})",
+    "nanstd": "bn.nanstd({x}, axis={axis}, ddof={ddof})",
 }
 
 
@@ -34,6 +36,7 @@ CONTRACT = Contract(
     dtypes=NUMPY_DTYPES,  # NumPy's NaN-skipping functions take bfloat16 for a type without NaN
     result_dtype=_result_dtype,
     accumulator="native",  # this differs only for float16, which goes to NumPy
+    options=["ddof"],
     empty="raise",
     axes="single_or_all",
     keepdims=False,

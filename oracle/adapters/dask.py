@@ -30,6 +30,8 @@ _CALLS = {
 }
 for _name in ("sum", "prod", "mean", "min", "max", "argmin", "argmax", "cumsum", "cumprod"):
     _CALLS[f"nan{_name}"] = f"da.nan{_name}", _CALLS[_name][1]
+for _name in ("var", "std", "nanvar", "nanstd"):
+    _CALLS[_name] = f"da.{_name}", ["ddof"]
 
 CONTRACT = Contract(
     # NumPy's, in each chunk and between them.

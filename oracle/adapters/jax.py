@@ -72,7 +72,8 @@ def _array(name: str, device: str | None) -> str:
 def _spell(case: Case, name: str, device: str | None) -> str:
     value = case.arguments[name]
     if name in case.layouts:
-        return "t" if value is case.x else _array(name, device)
+        is_t = value is case.x and case.upstream is None  # a gradient is for `x` alone
+        return "t" if is_t else _array(name, device)
     return f"jnp.{value}" if name == "dtype" else literal(value)
 
 
@@ -173,12 +174,20 @@ _CALLS = {
     "segment_prod": ("segments(jax.ops.segment_prod, {x}, {keywords})", []),
     "segment_min": ("segments(jax.ops.segment_min, {x}, {keywords})", []),
     "segment_max": ("segments(jax.ops.segment_max, {x}, {keywords})", []),
+    "l1_norm": ("norm({x}, ord=1, {keywords})", []),
+    "l2_norm": ("norm", []),
+    "softmax": ("softmax", []),
+    "log_softmax": ("jax.nn.log_softmax", []),
+    "layer_norm": ("standardize", ["eps"]),
+    "vecdot": ("vecdot", []),
 }
 for _name in ("sum", "prod", "mean", "min", "max", "argmin", "argmax", "cumsum", "cumprod"):
     _CALLS[f"nan{_name}"] = f"jnp.nan{_name}", _CALLS[_name][1]
+for _name in ("var", "std", "nanvar", "nanstd"):
+    _CALLS[_name] = f"jnp.{_name}", ["ddof"]
 
 # Left to run op by op, each of these would compile many programs for a new shape.
-_JIT = "@jax.jit(static_argnames=('f', 'axis', 'keepdims', 'wide', 'num_segments'))"
+_JIT = "@jax.jit(static_argnames=('f', 'axis', 'keepdims', 'wide', 'ord', 'num_segments'))"
 _HELPERS = {
     "logsumexp": f"""{_JIT}
 def logsumexp(t, **options):
@@ -190,6 +199,18 @@ def sum_of_squares(t, wide, **options):
     "segments": f"""{_JIT}
 def segments(f, t, **options):
     return f(t, **options)""",
+    "norm": f"""{_JIT}
+def norm(t, **options):
+    return jnp.linalg.vector_norm(t, **options)""",
+    "softmax": f"""{_JIT}
+def softmax(t, **options):
+    return jax.nn.softmax(t, **options)""",
+    "standardize": """\
+def standardize(t, axis, eps):
+    return jax.nn.standardize(t, axis, epsilon=eps)""",
+    "vecdot": f"""{_JIT}
+def vecdot(t, y, **options):
+    return jnp.vecdot(t, y, **options)""",
 }
 _GRADIENT = f"""{_JIT}
 def gradient(t, upstream, *, f, **options):
@@ -213,6 +234,12 @@ CONTRACT = Contract(
         ("cumsum", "cumprod", "nancumsum", "nancumprod", "logcumsumexp"): "native",
         ("segment_sum", "segment_prod"): "native",
     },
+    # So are these, step by step. Each of them overflows in float16 too.
+    intermediates={
+        (name, "bfloat16"): "element"
+        for name in ("std", "nanstd", "l2_norm", "softmax", "log_softmax", "layer_norm")
+    },
+    variance={"layer_norm": "one-pass"},  # `standardize` documents this as its default
     subnormals={"*": "flush", "float16": "keep"},
     empty="raise",
     bad_axis="raise",

@@ -22,6 +22,8 @@ _CALLS = {
     "nanmax": "numbagg.nanmax({x}, axis={axis})",
     "nanargmin": "numbagg.nanargmin({x}, axis={axis})",
     "nanargmax": "numbagg.nanargmax({x}, axis={axis})",
+    "nanvar": "numbagg.nanvar({x}, axis={axis}, ddof={ddof})",
+    "nanstd": "numbagg.nanstd({x}, axis={axis}, ddof={ddof})",
     "segment_sum": _GROUPED % "group_nansum",
     "segment_prod": _GROUPED % "group_nanprod",
     "segment_mean": _GROUPED % "group_nanmean",
@@ -30,6 +32,7 @@ _CALLS = {
 CONTRACT = Contract(
     dtypes=[name for name in NUMPY_DTYPES if name != "float16"],  # those that it has loops for
     nan={("segment_sum", "segment_prod", "segment_mean"): "ignore"},
+    options=["ddof"],
     empty="raise",
     keepdims=False,
     bad_axis="raise",

@@ -5,14 +5,14 @@ from ..model.contract import Contract
 from ..model.operation import Op
 from .protocol import Source
 from .scripted import Scripted, square_type
-from .spelling import for_numpy, keywords
+from .spelling import written
 
 _ALL = ["initial", "where", "dtype", "out"]
 
-# For each op, its function and the options that it takes.
-_FUNCTIONS = {
+# For each op, its call as `spelling.written` takes it, and the options that it has.
+_CALLS = {
     "sum": ("np.sum", _ALL),
-    "sum_of_squares": ("np.sum", ["where"]),
+    "sum_of_squares": ("np.sum(np.square({x}, dtype={wide!r}), {keywords}){narrowed}", ["where"]),
     "logsumexp": ("np.logaddexp.reduce", _ALL),
     "prod": ("np.prod", _ALL),
     "min": ("np.min", _ALL),
@@ -28,14 +28,14 @@ _FUNCTIONS = {
     "cummin": ("np.minimum.accumulate", _ALL),
     "cummax": ("np.maximum.accumulate", _ALL),
     "logcumsumexp": ("np.logaddexp.accumulate", _ALL),
+    "l1_norm": ("np.linalg.vector_norm({x}, ord=1, {keywords})", []),
+    "l2_norm": ("np.linalg.vector_norm", []),
+    "vecdot": ("np.vecdot({x}, {y}, axis={axis})", []),
 }
 for _name in ("sum", "prod", "mean", "min", "max", "argmin", "argmax", "cumsum", "cumprod"):
-    _FUNCTIONS[f"nan{_name}"] = f"np.nan{_name}", _ALL
+    _CALLS[f"nan{_name}"] = f"np.nan{_name}", _ALL
 for _name in ("var", "std", "nanvar", "nanstd"):
-    _FUNCTIONS[_name] = f"np.{_name}", ["ddof"]
-_FUNCTIONS["l1_norm"] = "np.linalg.vector_norm", []
-_FUNCTIONS["l2_norm"] = "np.linalg.vector_norm", []
-_FUNCTIONS["vecdot"] = "np.vecdot", []
+    _CALLS[_name] = f"np.{_name}", ["ddof"]
 
 CONTRACT = Contract(
     # NumPy documents that it works in the input's type, but for the mean of float16.
@@ -46,29 +46,23 @@ CONTRACT = Contract(
     # These take bfloat16, which is not NumPy's, for a type that is no float and has no NaN.
     dtypes={
         name: [dtype for dtype in Op(name).dtypes if dtype != "bfloat16"]
-        for name in _FUNCTIONS
+        for name in _CALLS
         if name.startswith("nan") or name in ("l1_norm", "l2_norm", "vecdot")
     },
-    options={name: options for name, (_, options) in _FUNCTIONS.items()},
+    options={name: options for name, (_, options) in _CALLS.items()},
     empty="raise",
     bad_axis="raise",
 )
 
 
 class NumPy(Scripted):
-    imports, contract, ops = (), CONTRACT, tuple(map(Op, _FUNCTIONS))
+    imports, contract, ops = (), CONTRACT, tuple(map(Op, _CALLS))
 
     def source(self, case: Case) -> Source:
-        function, _ = _FUNCTIONS[case.op.names[0]]
-        if case.op is Op.L1_NORM:
-            return Source((), f"{function}(x, ord=1, {keywords(case)})")
-        if case.op is Op.VECDOT:
-            return Source((), f"{function}(x, {for_numpy(case, 'y')}, axis={case.axis})")
-        if case.op is not Op.SQUARE_ADD:
-            return Source((), f"{function}(x, {keywords(case)})")
+        call, _ = _CALLS[case.op.names[0]]
         wide = square_type(case)
-        total = f"{function}(np.square(x, dtype={wide!r}), {keywords(case)})"
-        return Source((), f"{total}.astype(x.dtype)" if wide == "float32" else total)
+        narrowed = ".astype(x.dtype)" * (wide == "float32")
+        return Source((), written(call, case, wide=wide, narrowed=narrowed))
 
 
 adapter = NumPy()

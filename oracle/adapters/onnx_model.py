@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple
 
 import onnx.defs
 
-from ..arrays.dtypes import DTYPES, FLOATS, DType
+from ..arrays.axes import Shape
+from ..arrays.dtypes import FLOATS, DType
 from ..model.case import Case
 from ..model.contract import Contract
 from ..model.operation import Op
@@ -41,18 +42,29 @@ _NODES = {
     "cumsum": Node("CumSum", "input"),
     "cumprod": Node("CumProd", "input", (26, 26)),
     "logcumsumexp": Node("LogCumSumExp", "attribute", (29, 29)),
+    "l1_norm": Node("ReduceL1"),
+    "l2_norm": Node("ReduceL2"),
+    "softmax": Node("Softmax", "attribute"),
+    "log_softmax": Node("LogSoftmax", "attribute"),
+    "rms_norm": Node("RMSNormalization", "attribute", (23, 23)),
+    "layer_norm": Node("LayerNormalization", "attribute", (17, NEW_OPSET)),
 }
 NODES = {Op(name): node for name, node in _NODES.items() if onnx.defs.has(node.name)}
 """Those that the installed onnx has."""
 
 _NAMES = {"float32": "float", "float64": "double", "eps": "epsilon"}  # where they are not NumPy's
 
+_NORMALIZATIONS = ("rms_norm", "layer_norm")
+
 CONTRACT = Contract(
     # The mean of integers is an integer there, and the specification does not say how it rounds.
     dtypes={"all": ["bool"], "any": ["bool"], "mean": FLOATS},
     result_dtype="same",
     empty={"*": "identity", "mean": "unspecified"},
-    axes={op: "single" for op, node in NODES.items() if node.axis != "axes"},
+    # A normalization takes every axis from the given one on.
+    axes={("argmin", "argmax"): "single", _NORMALIZATIONS: "last"},
+    options={"rms_norm": ["eps", "weight"], "layer_norm": ["eps", "weight", "bias"]},
+    accumulator={_NORMALIZATIONS: "float32"},  # the default `stash_type`, for float64 too
 )
 
 
@@ -65,7 +77,7 @@ def specified(op: Op, opset: int | None = None) -> tuple[str, ...]:
     """The dtypes that the op's node takes, by its schema in that opset or the newer of its two."""
     node = NODES[op]
     types = onnx.defs.get_schema(node.name, opset or node.opsets[1]).type_constraints[0]
-    dtypes = CONTRACT.setting("dtypes", op) or DTYPES
+    dtypes = CONTRACT.setting("dtypes", op) or op.dtypes
     return tuple(d for d in dtypes if f"tensor({_type(d)})" in types.allowed_type_strs)
 
 
@@ -110,10 +122,20 @@ def _axis(case: Case, opset: int) -> tuple[str, str]:
     return f"axes=[{listed}]", ""
 
 
+def _inputs(case: Case) -> dict[str, tuple[DType, Shape, str]]:
+    """The type, shape and expression of each of the model's inputs, in the node's order."""
+    inputs = {"x": (case.x.dtype, case.x.shape, "x")}
+    if "weight" in case.op.options:  # the node cannot do without it
+        inputs["weight"] = case.x.dtype, (case.length,), f"np.ones({case.length}, x.dtype)"
+    for name, _, value in case.operands():
+        inputs[name] = value.dtype, value.shape, for_numpy(case, name)
+    return inputs
+
+
 def feeds_source(case: Case) -> str:
     """An expression for the model's inputs by name."""
-    operands = "".join(f", {name!r}: {for_numpy(case, name)}" for name in case.layouts)
-    return f"{{'x': x{operands}}}"
+    feeds = ", ".join(f"{name!r}: {text}" for name, (_, _, text) in _inputs(case).items())
+    return f"{{{feeds}}}"
 
 
 def model_source(case: Case) -> str:
@@ -123,9 +145,9 @@ def model_source(case: Case) -> str:
     attributes = [f"keepdims={case.keepdims:d}" * op.form.passes_keepdims, axis]
     attributes += [f"{_NAMES.get(name, name)}={case.arguments[name]}" for name in op.params]
     listed = ", ".join(filter(None, attributes))
-    arrays = {"x": case.x} | {name: case.arguments[name] for name in case.layouts}
+    arrays = _inputs(case)
     declared = ", ".join(
-        f"{_type(array.dtype)}{list(array.shape) or ''} {name}" for name, array in arrays.items()
+        f"{_type(dtype)}{list(shape) or ''} {name}" for name, (dtype, shape, _) in arrays.items()
     )
     inputs = ", ".join([*arrays, *["axes"] * bool(constant)])
     text = (

@@ -12,9 +12,12 @@ CONTRACT = onnx_model.CONTRACT.replace(
     # It asks NumPy for the input's type, but widens these on purpose.
     accumulator={
         "*": "native",
-        ("prod", "logcumsumexp"): "default",
+        ("prod", "logcumsumexp", "l2_norm", "log_softmax"): "default",
+        ("rms_norm", "layer_norm"): "float32",
         ("logsumexp", "float16"): "default",
     },
+    # As specified, it rounds to the input's type before it scales and shifts.
+    intermediates={("rms_norm", "layer_norm"): "element"},
 )
 
 

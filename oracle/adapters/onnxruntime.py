@@ -27,9 +27,10 @@ def run(model, feeds):
     return session.run(None, feeds)[0]"""
 
 
-def _has_no_kernel(error: Exception) -> bool:
+def _is_refusal(error: Exception) -> bool:
     too_new = isinstance(error, errors.Fail) and "official support for domain" in str(error)
-    return too_new or isinstance(error, errors.NotImplemented)
+    cannot_feed = isinstance(error, RuntimeError) and "converted to MLDataType" in str(error)
+    return too_new or cannot_feed or isinstance(error, errors.NotImplemented)
 
 
 class OnnxRuntime(Scripted):
@@ -42,7 +43,7 @@ class OnnxRuntime(Scripted):
 
     def reduce(self, case: Case) -> Any:
         onnx_model.refuse_unspecified(case)
-        with refusals(_has_no_kernel):
+        with refusals(_is_refusal):
             return super().reduce(case)
 
 

@@ -13,6 +13,8 @@ require("scipy")
 # For each op, its call as `spelling.written` takes it.
 _CALLS = {
     "logsumexp": "scipy.special.logsumexp",
+    "softmax": "scipy.special.softmax",
+    "log_softmax": "scipy.special.log_softmax",
 }
 
 CONTRACT = Contract(dtypes=["float16", "float32", "float64"])  # it takes only NumPy's own types

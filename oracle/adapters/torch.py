@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+import torch
+
 from ..arrays.dtypes import FLOATS, Array, DType
 from ..model.case import Case
 from ..model.contract import Contract
@@ -79,7 +81,7 @@ def _spell(case: Case, name: str, device: str) -> str:
     value = case.arguments[name]
     if name not in case.layouts:
         return f"torch.{value}" if name == "dtype" else literal(value)
-    if value is case.x:
+    if value is case.x and case.upstream is None:  # a gradient is for `x` alone
         return "t"
     return name if value is case.destination else _tensor(name, value, device)
 
@@ -171,7 +173,21 @@ _CALLS = {
     "segment_min": ("scatter_reduce('amin', {identity}, {x}, {keywords})", ["out"]),
     "segment_max": ("scatter_reduce('amax', {identity}, {x}, {keywords})", ["out"]),
     "segment_mean": ("scatter_reduce('mean', {identity}, {x}, {keywords})", ["out"]),
+    "var": ("torch.var", ["ddof"]),
+    "std": ("torch.std", ["ddof"]),
+    "l1_norm": ("torch.linalg.vector_norm({x}, 1, {keywords})", []),
+    "l2_norm": ("torch.linalg.vector_norm", []),
+    "softmax": ("torch.softmax", []),
+    "log_softmax": ("torch.log_softmax", []),
+    "rms_norm": ("torch.rms_norm({x}, [{case.length}], eps={eps}{options})", ["eps", "weight"]),
+    "layer_norm": (
+        "torch.layer_norm({x}, [{case.length}], eps={eps}{options})",
+        ["eps", "weight", "bias"],
+    ),
+    "vecdot": ("torch.linalg.vecdot({x}, {y}, dim={axis})", []),
 }
+if not hasattr(torch, "rms_norm"):  # new in 2.4
+    del _CALLS["rms_norm"]
 _RENAMED = {"axis": "dim", "keepdims": "keepdim", "ddof": "correction"}
 
 # The functions that those calls name and torch does not have.
@@ -211,9 +227,17 @@ CONTRACT = Contract(
     # These are written in the input's type, and `index_add` is documented as a loop of `+=`. In
     # float16, that makes `logsumexp` overflow: a fault.
     accumulator={("prod", "segment_sum"): "native", ("logsumexp", "bfloat16"): "native"},
+    # Their source stores the exponentials, the products and the sum in the input's type. In
+    # float16, that makes `log_softmax` overflow: a fault.
+    intermediates={("softmax", "vecdot"): "element", ("log_softmax", "bfloat16"): "element"},
     empty="raise",
     # But for `all` and `any`, `dim=()` means every axis.
-    axes={"*": "nonempty", "all": "any", "any": "any", "prod": "single_or_all"},
+    axes={
+        "*": "nonempty",
+        ("all", "any"): "any",
+        "prod": "single_or_all",
+        ("rms_norm", "layer_norm"): "last",  # they take a trailing shape, and no axis
+    },
     bad_axis="raise",
 )
 
