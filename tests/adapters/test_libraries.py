@@ -44,7 +44,7 @@ def test_each_source_gives_what_reduce_gives_without_oracle(name):
         if dtype == "float32":
             cases += [simplest(rules, [option])[-1] for option in rules.options]
             if hasattr(target.adapter, "gradient") and "upstream" in op.options and rules.rounds:
-                cases.append(Case(op, x, 1, upstream=np.float32([2, 3])))
+                cases.append(Case(op, x, 1, upstream=x + 1 if op.form.per_element else x[:, 0]))
         for case in cases:
             setup, call = target.source(case)
             arrays = {"x": case.x} | {name: value for name, _, value in case.operands()}
@@ -87,6 +87,12 @@ def test_each_source_gives_what_reduce_gives_without_oracle(name):
         ("onnx.reference", ["prod"], ["float16", "bfloat16"]),
         ("dask", ["sum_of_squares"], ["int8", "float16"]),
         ("array_api_strict", None, ["uint8", "float32"]),
+        ("torch", ["std", "softmax", "log_softmax", "rms_norm", "vecdot"], ["bfloat16"]),
+        ("jax", ["nanstd", "layer_norm"], ["bfloat16"]),
+        ("scipy", ["softmax", "log_softmax"], ["float32"]),
+        ("onnxruntime", ["l2_norm", "softmax", "layer_norm"], ["float16"]),
+        ("onnx.reference", ["l1_norm", "log_softmax", "rms_norm", "layer_norm"], ["bfloat16"]),
+        ("numbagg", ["nanstd"], ["float32"]),
     ],
 )
 def test_conventions_raise_no_alarm(name, ops, dtypes):
@@ -100,6 +106,7 @@ def test_conventions_raise_no_alarm(name, ops, dtypes):
     [
         ("torch", list(Op), "float32"),
         ("jax", ["prod"], "float64"),
+        ("torch", ["softmax", "log_softmax", "layer_norm"], "float32"),
     ],
 )
 def test_gradients_raise_no_alarm(name, ops, dtype):
@@ -199,6 +206,19 @@ def test_a_real_fault_in_a_value_is_found_while_it_is_there(name, case, call):
     assert "AssertionError" in python("-c", report.findings[0].reproducer).stderr
 
 
+def test_the_underflow_in_torchs_gradient_of_rms_norm_is_found_while_it_is_there():
+    torch = pytest.importorskip("torch")
+    x = torch.tensor([1e16, 1e16], requires_grad=True)
+    torch.rms_norm(x, [2], eps=1e-6)[0].backward()
+    if x.grad[1] < 0:
+        pytest.skip("it is fixed")
+    report = oracle.check(
+        "torch", ops="rms_norm", dtypes="float32", seed=0, effort="quick", gradients=True
+    )
+    assert only(report.findings).gradient
+    assert "AssertionError" in python("-c", report.findings[0].reproducer).stderr
+
+
 def test_torchs_rounding_between_threads_is_found_while_it_is_there():
     torch = pytest.importorskip("torch")
     x = np.zeros(32_769, "float16")
@@ -234,6 +254,12 @@ def test_the_partial_sum_that_torchs_nansum_skips_is_found_while_it_is_there():
         ("torch", "logsumexp", [0] * 70_000, np.inf),
         ("jax", "logsumexp", [0] * 70_000, np.inf),
         ("scipy", "logsumexp", [0] * 70_000, np.inf),
+        ("jax", "std", [-300, 300], np.inf),
+        ("jax", "l2_norm", [1000], np.inf),
+        ("jax", "layer_norm", [-300, 300], [0, 0]),
+        ("jax", "softmax", [0] * 70_000, [0] * 70_000),
+        ("scipy", "softmax", [0] * 70_000, [0] * 70_000),
+        ("torch", "log_softmax", [0] * 70_000, [-np.inf] * 70_000),
         ("onnx.reference", "prod", [300, 300, 2**-8], np.inf),
         ("numpy", "sum_of_squares", [1] * 4096, 2048),
         ("array_api_strict", "sum_of_squares", [1] * 4096, 2048),
@@ -320,6 +346,15 @@ def test_onnx_models_with_one_axis_are_valid():
             model = onnx_model_of(Case(op, np.ones(shape, as_dtype(dtype)), -1))
             model = onnx.shape_inference.infer_shapes(model, check_type=True, strict_mode=True)
             onnx.checker.check_model(model)
+
+
+@pytest.mark.parametrize("names", [[], ["weight"], ["bias"], ["bias", "weight"]])
+def test_an_onnx_normalization_gets_a_scale_and_then_its_bias(names):
+    onnx = pytest.importorskip("onnx")
+    case = Case("layer_norm", np.ones((2, 3), "float32"), 1, **dict.fromkeys(names, np.ones(3)))
+    model = onnx.shape_inference.infer_shapes(onnx_model_of(case), strict_mode=True)
+    onnx.checker.check_model(model)
+    assert model.graph.node[0].input == ["x", "weight", *["bias"] * ("bias" in names)]
 
 
 @pytest.mark.parametrize("version", [1, 18])
@@ -491,6 +526,14 @@ def test_a_namespace_is_asked_for_what_the_standard_has():
     assert {"ARGMAX", "COUNT_NONZERO", "CUMSUM", "CUMPROD"} <= set(target.ops)
     assert target.contract.rules("cumsum", "int8").options == ("dtype",)
     assert not pairs(target.contract, "mean", "int32", target.ops)
+
+
+def test_a_namespace_gets_correction_and_a_negative_axis_for_vecdot():
+    need("array_api_strict")
+    target, x = resolve("array_api_strict"), np.float32([[1, 3]])
+    assert target.contract.rules("var", "float32").options == ("ddof",)
+    assert float(target.adapter.reduce(Case("var", x, ddof=1))) == 2
+    assert np.asarray(target.adapter.reduce(Case("vecdot", x, 0, y=x))).tolist() == [1, 9]
 
 
 def test_a_namespace_that_names_int64_must_sum_in_it():

@@ -151,6 +151,53 @@ def test_an_operand_that_is_x_stays_the_same_object(library, on):
     assert seen == [True]
 
 
+@oracle.formula(scale="column", share="row", keep="mask", label="label")
+def masked_margin(x, scale, share, keep, label):
+    scaled = x * scale
+    chosen = np.take_along_axis(scaled, label[..., None], -1)[..., 0]
+    return share * (np.sum(np.where(keep, scaled, 0), axis=-1) - chosen)
+
+
+def torch_margin(t, scale, share, keep, label):
+    scaled = t * scale
+    return share * (scaled.where(keep, 0).sum(-1) - scaled.gather(-1, label[..., None])[..., 0])
+
+
+def jax_margin(t, scale, share, keep, label):
+    xp, scaled = t.__array_namespace__(), t * scale
+    chosen = xp.take_along_axis(scaled, label[..., None], -1)[..., 0]
+    return share * (xp.where(keep, scaled, 0).sum(-1) - chosen)
+
+
+@pytest.mark.parametrize("device", ["cpu", "cpu:0"])
+def test_a_torch_function_gets_each_kind_of_a_formulas_operands(torch, device):
+    def unmasked(t, scale, share, keep, label):
+        return torch_margin(t, scale, share, torch.ones_like(keep), label)
+
+    assert statuses(check(on_torch(torch_margin, masked_margin, device=device))) == ["passed"]
+    report = check(on_torch(unmasked, masked_margin, device=device), minimize=False)
+    assert [finding.kind for finding in report.findings] == ["value"]
+
+
+def test_a_jax_function_gets_each_kind_of_a_formulas_operands(jax):
+    def first_label(t, scale, share, keep, label):
+        assert all(isinstance(each, jax.Array) for each in (scale, share, keep, label))
+        return jax.jit(jax_margin)(t, scale, share, keep, label * 0)
+
+    assert statuses(check(on_jax(jax.jit(jax_margin), masked_margin))) == ["passed"]
+    report = check(on_jax(first_label, masked_margin), minimize=False)
+    assert [finding.kind for finding in report.findings] == ["value"]
+
+
+@pytest.mark.parametrize(("library", "on"), [("torch", on_torch), ("jax", on_jax)])
+def test_a_gradient_does_not_flow_through_an_operand_that_is_x(library, on):
+    pytest.importorskip(library)
+    case = Case("rms_norm", np.float32([2, 3]), 0)
+    case.set("weight", case.x)
+    adapter = on(lambda t, weight: t * weight, "rms_norm")
+    assert adapter.gradient(case, np.float32([1, 1])).tolist() == [2, 3]
+
+
 def test_a_jax_function_gets_its_options_as_jax_has_them(jax):
     seen = {}
     adapter = on_jax(lambda t, axis, where, dtype: seen.update(locals()) or t.astype(dtype))
