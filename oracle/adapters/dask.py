@@ -36,8 +36,9 @@ for _name in ("var", "std", "nanvar", "nanstd"):
 CONTRACT = Contract(
     # NumPy's, in each chunk and between them.
     accumulator={"*": "native", "sum_of_squares": "default", ("mean", "float16"): "default"},
-    # NumPy's NaN-skipping functions take bfloat16 for a type without NaN.
-    dtypes={name: NUMPY_DTYPES for name in _CALLS if name.startswith("nan")},
+    # NumPy's NaN-skipping functions take bfloat16 for a type without NaN, and dask's variance
+    # takes its scalars for arrays.
+    dtypes={name: NUMPY_DTYPES for name in _CALLS if name.startswith(("nan", "var", "std"))},
     options={name: options for name, (_, options) in _CALLS.items()},
     keepdims={"count_nonzero": False},
     empty="raise",
