@@ -106,7 +106,12 @@ class Function:
         lacks_axis = form.passes_axis and self.axis not in self._names
         if not lacks_axis and (not form.passes_keepdims or self.keepdims in self._names):
             return []
-        passed = self.axis, self.keepdims, *self._keywords.values()
+        passed = (
+            self.axis,
+            self.keepdims,
+            *self._keywords.values(),
+            *getattr(self.call, "keywords", ()),
+        )
         skipped = 0 if all(self._keywords[name] for name in self._needed) else len(self._needed)
         return [name for name in self._names[skipped:] if name not in passed]
 

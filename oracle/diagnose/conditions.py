@@ -22,6 +22,7 @@ class Conditions(Struct, omit_defaults=True, forbid_unknown_fields=True, frozen=
     min_rank: Count = 0
     min_axes: Count = 0
     length_not_multiple_of: Count = 0
+    length_not_power_of_two: bool = False
     paths: tuple[Literal["full", "last", "other"], ...] = ()
     empty: bool = False
     zero_dimensional: bool = False
@@ -47,6 +48,12 @@ class Conditions(Struct, omit_defaults=True, forbid_unknown_fields=True, frozen=
 
     def with_(self, **fields: Any) -> "Conditions":
         return structs.replace(self, **fields)
+
+    def with_lengths_of(self, other: "Conditions") -> "Conditions":
+        return self.with_(
+            length_not_multiple_of=other.length_not_multiple_of,
+            length_not_power_of_two=other.length_not_power_of_two,
+        )
 
     def widened(self, other: "Conditions") -> "Conditions":
         """The narrowest that every case of either meets."""
@@ -75,6 +82,7 @@ _TESTS = {
     "min_rank": "case.x.ndim >= {}",
     "min_axes": "len(case.axes) >= {}",
     "length_not_multiple_of": "case.length % {} != 0",
+    "length_not_power_of_two": "case.length.bit_count() != 1",
     "paths": "case.path in {!r}",
     "empty": "case.x.size == 0",
     "zero_dimensional": "case.x.ndim == 0",

@@ -19,7 +19,7 @@ from .minimize import BUDGET, minimize
 from .narrowing import narrowed
 from .needs import Need, conditions_of, in_any_layout, needs_of
 
-_DIAGNOSIS_BUDGET, _NARROWING_BUDGET = 250, 60
+_DIAGNOSIS_BUDGET, _NARROWING_BUDGET = 250, 80
 
 REPEATS = 100
 """How often a saved case is tried, if its fault is that its result varies."""

@@ -17,7 +17,9 @@ def narrowed(conditions: Conditions, case: Case, experiment: Experiment) -> Cond
     if not (case.in_range and case.x.size and len(case.axes) == 1):
         return conditions
     if conditions.min_size or conditions.min_length:
-        conditions = conditions.with_(length_not_multiple_of=_harmless_multiple(case, experiment))
+        block = _harmless_multiple(case, experiment)
+        padded = not block and _powers_of_two_pass(case, experiment)
+        conditions = conditions.with_(length_not_multiple_of=block, length_not_power_of_two=padded)
     if case.x.ndim > 2 or case.layout != PLAIN:
         return conditions
     if conditions.min_size > 4 and not any(map(experiment.fails, _in_short_rows(case))):
@@ -31,11 +33,19 @@ def _harmless_multiple(case: Case, experiment: Experiment) -> int:
     """The least block size whose multiples pass, as they do where a tail is mistreated."""
     n, cutter = case.length, Cutter(case, case.axes[0])
     for block in (1 << power for power in range(1, 13)):
-        multiples = ((n // block + k) * block for k in (1, 2, 3, 6))
+        multiples = ((n // block + k) * block for k in (1, 2, 3, 5, 6))
         relatives = (each for m in multiples for each in cutter.longer(m - n))
         if n % block and all(map(experiment.passes, relatives)):
             return block
     return 0
+
+
+def _powers_of_two_pass(case: Case, experiment: Experiment) -> bool:
+    """As they do where a row is padded to one block."""
+    n, cutter = case.length, Cutter(case, case.axes[0])
+    powers = (1 << (n.bit_length() + k) for k in range(3))
+    relatives = (each for m in powers for each in cutter.longer(m - n))
+    return n.bit_count() != 1 and all(map(experiment.passes, relatives))
 
 
 def _in_short_rows(case: Case) -> Iterator[Case]:

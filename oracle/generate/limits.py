@@ -65,6 +65,8 @@ def confined(x: Array, rules: Rules) -> Array:
         shift = max(low - 2 * least * scale, 0) + min(high - 2 * most * scale, 0)
         values = np.where(np.isinf(values), values, values * scale + shift)
     if rules.floating:
+        huge = rules.element.largest / 8  # in place of an infinity, with room for a difference
+        values = np.where(np.isinf(values), np.sign(values) * huge, values)
         return np.asarray(np.clip(values, low, high).astype(x.dtype))
     # Beyond 2**53 an integer's float may lie outside the dtype, so the ends are set apart.
     inside = np.where((values > low) & (values < high), np.rint(values), 0).astype(x.dtype)

@@ -176,7 +176,8 @@ class Workers:
                         own = self._with_share(options, len(waiting) + 1)
                         process.submit(job, busy[process], own, self._timeout)
                 if options.budget and time.monotonic() > options.budget.cut_off:
-                    yield from (Result(t.check, plan_run=0, cut_off=True) for t in busy.values())
+                    for process, task in busy.items():
+                        yield Result(task.check, plan_run=0, cut_off=bool(process.progress[0]))
                     yield from (Result(task.check, plan_run=0) for task in waiting)
                     return
                 yield None

@@ -56,7 +56,8 @@ class AcceptedFault(Known):
         record = Record(
             target=target,
             function=function,
-            reason=found.looks or f"{found.failure.kind}, given {needs or 'any input'}",
+            reason=found.looks
+            or f"a failure of kind '{found.failure.kind}' that needs {needs or 'nothing special'}",
             kind=found.failure.kind,
             error=found.failure.error_type if isinstance(found.failure, Raised) else "",
             looks=general.text if general else "",

@@ -57,7 +57,6 @@ class Draft:
         if found.stateful or (path is None and found.calls != Calls(case)):
             return ""
         witness = as_python(case) if path is None else repr(path.as_posix())
-        multiple = found.narrowed.length_not_multiple_of if found.narrowed else 0
-        when = found.conditions.with_(length_not_multiple_of=multiple).source
+        when = found.conditions.with_lengths_of(found.narrowed or found.conditions).source
         kind = "" if found.failure.kind is Kind.VALUE else f", kind={str(found.failure.kind)!r}"
         return f'oracle.Known("REASON", witness={witness}, when=lambda case: {when}{kind})'

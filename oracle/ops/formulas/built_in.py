@@ -41,6 +41,14 @@ def _built_in(
     return lambda function: kind(function.__name__.upper(), _read(function, params, **roles))
 
 
+class _Variance(Formula):
+    def accept(self, rows: Rows, rules: Rules) -> Accepted:
+        # With no degree of freedom left, NumPy gives infinity and the Array API standard NaN.
+        a = super().accept(rows, rules)
+        a.nan = np.isinf(a.value) if rows.arguments["ddof"] >= rows.x.shape[1] else None
+        return a
+
+
 class _SkipsNan(Formula):
     def patterns(self, rules: Rules) -> list[Pattern]:
         return with_holes(super().patterns(rules))
@@ -73,12 +81,12 @@ def _backward_of(forward: Formula, **roles: str) -> Callable[[Any], None]:
     return decorate
 
 
-@_built_in(_DDOF)
+@_built_in(_DDOF, _Variance)
 def var(x: Array, axis: Any = None, keepdims: bool = False, ddof: float = 0) -> Any:
     return np.var(x, axis, ddof=ddof, keepdims=keepdims)
 
 
-@_built_in(_DDOF)
+@_built_in(_DDOF, _Variance)
 def std(x: Array, axis: Any = None, keepdims: bool = False, ddof: float = 0) -> Any:
     return np.sqrt(var(x, axis, keepdims, ddof))
 
