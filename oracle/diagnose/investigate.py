@@ -40,7 +40,7 @@ class Diagnosis:
 
     @property
     def cause(self) -> tuple[str, ...]:
-        if self.stateful:
+        if self.stateful or isinstance(self.failure, RunsDiffer):  # whose needs are partly luck
             return (self.failure.kind, "state")
         what = self.guess.key if self.guess else "strays" * self.reads_outside
         if isinstance(self.failure, Raised):

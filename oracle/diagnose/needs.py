@@ -94,6 +94,7 @@ def _axes(case: Case, experiment: Experiment) -> Iterator[Need]:
     elif (
         case.x.ndim
         and not case.axes
+        and case.layout.strides is None  # or the relative would differ in that too
         and experiment.passes(case.replace(x=case.x[..., None], axis=-1, layout=PLAIN))
     ):
         yield Need("axis=()", "no axes", {"no_axes": True})

@@ -46,9 +46,13 @@ def small_shapes(rng: random.Random) -> Iterator[Geometry]:
             yield Geometry(tuple(rng.choices((2, 2, 3), k=rank)), axes)
 
 
+def one_shape() -> Iterator[Geometry]:
+    """In one layout after another, for a launch plan that is kept by shape alone."""
+    for layout in ("transposed", "contiguous", "transposed", "padded", "reversed"):
+        yield Geometry((5, 7), (1,), layout=layout, spelling="plain", keepdims=False)
+
+
 def every_layout(rng: random.Random) -> Iterator[Geometry]:
-    for layout in ("transposed", *LAYOUTS):  # in a row, for a plan that is kept by shape alone
-        yield Geometry((5, 7), (1,), layout=layout, spelling="plain")
     for axes in (2, 3), (0, 2, 3), (1,):  # as in pooling, batch norm and a softmax of channels
         yield Geometry((2, 19, 4, 5), axes, Coverage.MIXED, "channels last", spelling="plain")
     for path, layout in itertools.product(("outer", "last"), LAYOUTS[1:]):

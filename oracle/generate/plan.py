@@ -100,7 +100,8 @@ class _Sweep:
             (exhaustive.large(rng, rules.dtype.itemsize), 1.6),
         ]
         largest = max(2 * space.largest, _LARGEST)
-        yield from chain.from_iterable(made for _, made in self._priced(self._limits(), largest))
+        first = self._priced(chain(self._limits(), exhaustive.one_shape()), largest)
+        yield from chain.from_iterable(made for _, made in first)
         spent, paced = 0.0, (self._paced(each, share, largest) for each, share in lists)
         for count, (_, cost, made) in enumerate(heapq.merge(*paced, key=itemgetter(0))):
             if spent > most and count > 8:

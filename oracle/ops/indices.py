@@ -39,7 +39,8 @@ class ArgExtremum(Wrapper):
         places = folds.winners(row.terms, self.inner.pick)
         if not places:
             raise UsageError(f"{rules.op} has no value for a row with no term to pick")
-        return lambda column: exactly(places[-1] if rules.ties == "last" else places[0])
+        last = rules.ties == "last" and not any(term != term for term in row.terms)
+        return lambda column: exactly(places[-1] if last else places[0])
 
     def accept(self, rows: Rows, rules: Rules) -> Accepted:
         outputs, length = rows.x.shape
@@ -56,6 +57,11 @@ class ArgExtremum(Wrapper):
         a = Accepted(length - 1 - winners[:, ::-1].argmax(1) if last else winners.argmax(1))
         if rules.ties == "any":
             a.among = winners
+        elif last and rules.floating and np.isnan(best).any():
+            # The first NaN wins, but a kernel that reads the row backwards meets the last first.
+            places = np.arange(length)
+            first = np.isnan(best) & (places == winners.argmax(1)[:, None])
+            a.among = first | (places == a.value[:, None])
         left_open = []
         if rows.present is not None:  # NumPy warns that it cannot tell such a winner from a NaN
             left_open.append((best[:, 0] == start) & ~rows.present.all(1))

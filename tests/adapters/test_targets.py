@@ -218,7 +218,7 @@ def test_a_run_that_judged_nothing_is_not_ok():
         ("numpy", {"dtypes": "complex64"}, "unknown dtype 'complex64'; choose from bool"),
         ("numpy", {"effort": "hard"}, "choose from quick, default, thorough"),
         ("numpy", {"contract": {"nans": "ignore"}}, "unknown contract key 'nans'"),
-        ("numpy", {"known": ["text"]}, "oracle.Known"),
+        ("numpy", {"known": [7]}, "oracle.Known"),
         ("numpy", {"gradients": True}, "no method gradient"),
     ],
 )

@@ -124,7 +124,7 @@ def test_a_finding_is_saved_and_replayed_first():
     again = oracle.check(faulty, store="saved", fail_fast=True, **QUICK)
     path = only(first.findings).path
     assert (again.cases, only(again.findings).path, list(Path("saved").iterdir())) == (
-        1,
+        2,  # the first call shows that the op is there
         path,
         [path],
     )

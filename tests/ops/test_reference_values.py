@@ -17,6 +17,7 @@ IDS = {"segment_ids": [2, 0, 2, 2], "num_segments": 4}
         ("argmax", [1, 7, 7], {}, 1),
         ("argmax", [1, 7, 7], {"ties": "last"}, 2),
         ("argmin", [1, nan, -inf, nan], {}, 1),
+        ("argmin", [1, nan, -inf, nan], {"ties": "last"}, 1),
         ("argmin", [0.0, -0.0], {}, 0),
         ("argmax", np.asfortranarray([[3, 1], [4, 2]]), {}, 2),
         ("argmax", [[3, 5], [4, 2]], {"axis": 0, "keepdims": True}, [[1, 0]]),

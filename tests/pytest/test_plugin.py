@@ -163,7 +163,7 @@ def test_a_run_that_does_not_use_us_imports_nothing_heavy(pytester):
 
         def test_light():
             ours = {name for name in sys.modules if name.startswith("oracle")}
-            assert ours == {"oracle", "oracle.plugin"}
+            assert ours == {"oracle", "oracle.plugin", "oracle.project", "oracle.errors"}
             assert "numpy" not in sys.modules
     """)
     pytester.runpytest_subprocess("-p", "oracle.plugin").assert_outcomes(passed=1)
