@@ -114,9 +114,11 @@ class RowMaker:
         return at
 
     def _distance(self, widest: int) -> int:
-        """At every other spot, in another block; else often a neighbour, or in the same lane."""
+        """At the first spots, in another block or close by; else often in the same lane."""
         if self.spot in (0, 2):
             return max(widest // 2, 1)
+        if self.spot == 1:
+            return min(1 << self.below(5), widest)
         return min(1 << self.below(7), widest) if self.below(2) else 1 + self.below(widest)
 
     def plant(self, rows: Array, *values: Any) -> Array:

@@ -15,7 +15,7 @@ from .patterns import patterns_for
 from .recipe import Recipe
 
 # In the units of `factors.CALL`.
-_QUICK, DESIGN, _MOST_FOR_DEFAULT = 13e6, 20e6, 130e6
+_QUICK, DESIGN, _MOST_FOR_DEFAULT = 13e6, 20e6, 165e6
 LARGEST_DESIGNED, _LARGEST = 270_000, 2_200_000
 
 _SHAPES = {"quick": 14, "default": 36, "thorough": 150}  # for a target that compiles each
@@ -42,7 +42,7 @@ class _Sweep:
         ]
         # Some ops take longer to judge. They get more time, but also fewer large cases.
         self._per_element = max(rules.op.cost, 8 if rules.gradient else 1)
-        self.allowance = min(self._per_element, 3)
+        self.allowance = min(self._per_element, 2.4)
 
     def _space(self, largest: int, per_shape: int = 0) -> factors.Space:
         return factors.space_of(self._rules, self._per_element, largest, per_shape)

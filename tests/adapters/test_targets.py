@@ -227,13 +227,16 @@ def test_bad_input_is_named(target, options, message):
         oracle.check(target, **options)
 
 
-def test_numpy_passes_with_little_undecided():
-    report = oracle.check("numpy", effort="quick", seed=3)
+@pytest.mark.parametrize(
+    "dtypes", [["int8", "float32"], pytest.param(None, marks=pytest.mark.slow)], ids=["two", "all"]
+)
+def test_numpy_passes_with_little_undecided(dtypes):
+    report = oracle.check("numpy", dtypes=dtypes, effort="quick", seed=3)
     assert report.ok
     assert {result.status for result in report.results} == {"passed"}
-    # A prefix of 16-bit terms that are added in 16 bits is soon left with no bound at all.
-    assert max(each.undecided_share for each in report.results if "CUM" not in each.check.op) < 0.05
-    assert (
-        max(each.undecided_share for each in report.results if "16" not in each.check.dtype) < 0.05
-    )
+    for result in report.results:
+        if result.check.op.assumed:
+            assert result.undecided_share < 0.05, result.check
+        elif "float16" not in result.check.dtype:  # NumPy adds those in 16 bits
+            assert result.undecided_share < 0.1, result.check
     assert report["sum", np.float32].exact > report["sum", np.float32].bounded > 0

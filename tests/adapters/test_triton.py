@@ -56,6 +56,7 @@ def test_the_right_kernels_pass():
     assert list(statuses.values()) == ["passed"] * 4
 
 
+@pytest.mark.slow
 def test_both_twins_are_caught():
     run, report, statuses = check("faulty")
     assert run.returncode == 1

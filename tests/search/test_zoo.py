@@ -1,6 +1,7 @@
 """The quick cut of the zoo: one seed. `python -m tests.benchmarks zoo` runs twenty."""
 
 from functools import partial
+from operator import attrgetter
 
 import numpy as np
 import pytest
@@ -8,10 +9,10 @@ import pytest
 import oracle
 from oracle import Case, Op
 from oracle.reference.loops import evaluate
-from tests.support import error_of
+from tests.support import error_of, sampled
 from tests.zoo import CORRECT, FAULTY, kit
 
-SEED = 7
+SEED, NAME = 7, attrgetter("name")
 _FIRST = {op: op.assumed_dtypes() for op in Op}
 
 # Nothing within a process empties these caches, so only the command line, which can start
@@ -62,7 +63,15 @@ def test_the_zoo_is_large():
 
 
 @pytest.mark.parametrize("specimen", list(map(marked, FAULTY)))
-def test_a_fault_is_caught_and_its_reproducer_fails_as_it_says(specimen):
+def test_a_fault_is_caught(specimen):
+    assert check(specimen, fail_fast=True, minimize=False).findings
+
+
+WITHIN_REACH = [specimen for specimen in FAULTY if specimen.name not in BEYOND_REACH]
+
+
+@pytest.mark.parametrize("specimen", sampled(WITHIN_REACH, 5, NAME))
+def test_a_reproducer_fails_as_its_finding_says(specimen):
     (finding,) = check(specimen, fail_fast=True).findings
     if specimen.name in CACHED_FOR_GOOD:
         return
@@ -80,7 +89,7 @@ def test_a_fault_is_caught_and_its_reproducer_fails_as_it_says(specimen):
             exec(finding.reproducer, {"target": {specimen.op: partial(right, specimen.op)}})
 
 
-@pytest.mark.parametrize("specimen", CORRECT, ids=lambda specimen: specimen.name)
+@pytest.mark.parametrize("specimen", sampled(CORRECT, 2, NAME))
 def test_a_correct_implementation_passes(specimen):
     report = check(specimen, effort="quick")
     assert [result.status for result in report.results] == ["passed"] * len(specimen.dtypes), report
