@@ -46,12 +46,14 @@ def _option_sets(
     geometry: Geometry, offered: list[str], calls: int, rng: random.Random
 ) -> list[tuple[str, ...]]:
     """Mostly one option at a time, so that no other hides its fault."""
-    level = geometry.options or rng.choice(("none", "none", "none", "one", "several"))
+    size = math.prod(geometry.shape)
+    by_chance = ("none", "none", "none", "one", "several") if size < 200_000 else ("none",)
+    level = geometry.options or rng.choice(by_chance)
     if level == "several":
         return [tuple(rng.sample(offered, rng.randint(min(2, len(offered)), len(offered))))]
     singly: list[tuple[str, ...]] = [(name,) for name in rng.sample(offered, len(offered))]
     if level == "each":
-        return singly * (1 + calls // 8) if math.prod(geometry.shape) < 20_000 else singly[:2]
+        return singly * (1 + calls // 12) if size < 2000 else singly[: 2 if size < 50_000 else 1]
     return singly[:1] if level == "one" else []
 
 

@@ -42,7 +42,7 @@ class _Sweep:
         ]
         # Some ops take longer to judge. They get more time, but also fewer large cases.
         self._per_element = max(rules.op.cost, 8 if rules.gradient else 1)
-        self.allowance = min(self._per_element, 2.4)
+        self.allowance = min(self._per_element, 1.9)
 
     def _space(self, largest: int, per_shape: int = 0) -> factors.Space:
         return factors.space_of(self._rules, self._per_element, largest, per_shape)

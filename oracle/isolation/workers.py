@@ -26,7 +26,8 @@ from ..model.rules import Rules
 from ..run.runner import LocalRunner
 from ..search.checks import Check, Options, Request, Result, checks_for, for_each_function
 from ..search.draft import Draft
-from ..search.session import Observer, Session
+from ..search.recorder import Observer
+from ..search.session import Session
 from ..search.sources import simplest
 from .process import GoneError, Process, Worker
 from .remote import RemoteRunner, in_a_new_process

@@ -97,6 +97,11 @@ class Case:
 
     def _take(self, x: Any, given: dict[str, Any], layouts: Mapping[str, Layout]) -> None:
         op = self.op
+        for name, each in {**op.params, **op.options}.items():
+            for spelling in given.keys() & each.spellings:
+                if name in given:
+                    raise UsageError(f"{name} and {spelling} are the same argument; give only one")
+                given[name] = given.pop(spelling)
         for name, value in given.items():
             if value is not None:
                 op.argument(name)  # which refuses one that the op does not have

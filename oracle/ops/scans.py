@@ -1,6 +1,7 @@
 """Scans: each prefix of a row, judged by its reducer's rule."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Self
 
@@ -8,20 +9,22 @@ import numpy as np
 
 from ..arrays.dtypes import Array, limits
 from ..generate.patterns import Pattern, RowMaker, Tier
-from ..judge.accepted import Accepted, for_a_float_result
+from ..judge.accepted import Accepted, contains, for_a_float_result
+from ..judge.usual import UsualBound
 from ..model.case import Case
 from ..model.forms import PER_ELEMENT
 from ..model.operation import Op
 from ..model.rows import Row, Rows
 from ..model.rules import Rules
 from ..reference import Between
+from .add import ADD
 from .nans import SkipNan
 from .reducer import Reducer
 from .wrapper import Wrapper
 
 
 class Scan(Wrapper):
-    form, cost = PER_ELEMENT, 5
+    form, cost = PER_ELEMENT, 8
     inner: Reducer
 
     def __new__(cls, inner: Reducer, name: str, *others: str) -> Self:
@@ -30,7 +33,9 @@ class Scan(Wrapper):
     def __init__(self, inner: Reducer, name: str, *others: str) -> None:
         super().__init__(inner, name)
         self.names = (name.lower(), *others)
-        self.fields = inner.fields - {"depth", "logs", "order", "empty"}
+        self.fields = inner.fields - {"depth", "logs", "empty"}
+        if inner is not ADD:  # whose errors alone keep one scale along a row
+            self.fields -= {"order"}
         self.options = {key: inner.options[key] for key in ("dtype", "out") if key in inner.options}
 
     def exact(self, row: Row, rules: Rules, bits: int) -> Callable[[int], Between]:
@@ -52,7 +57,30 @@ class Scan(Wrapper):
         if not rules.rounds:
             return self.inner.bound_prefixes(terms, rules)
         terms = terms if rules.floating else terms.astype(np.float64)
-        return for_a_float_result(self.inner.bound_prefixes(terms, rules), rules)
+        a = for_a_float_result(self.inner.bound_prefixes(terms, rules), rules)
+        if rows.results is None or a.radius is None or "order" not in self.fields:
+            return a
+        return self._for_usual_orders(a, rows, rules)
+
+    def _for_usual_orders(self, proven: Accepted, rows: Rows, rules: Rules) -> Accepted:
+        """A drift is the most that an order errs on the way, so it covers every prefix."""
+        assert rows.results is not None and proven.radius is not None and self.inner.simulation
+        got, whole = rows.results.ravel(), self.inner.accept(rows.replace(results=None), rules)
+        whole.rows = rows.filled(self.identity(rules.dtype))
+        if whole.radius is None or not contains(got, proven, surely=False).all():
+            return proven
+        usual = UsualBound(self.inner.simulation, rows, rules)
+        for result in (whole.value.astype(got.dtype), None):  # a balanced tree's bound, then all
+            bound = np.repeat(np.asarray(usual.narrow(whole, result).radius), rows.x.shape[1])
+            tighter = (bound > 0) & (bound < proven.radius)
+            a = replace(proven, radius=np.where(tighter, bound, proven.radius))
+            if contains(got, a, surely=True).all():
+                break
+        # A running sum passes through zero, so its bound is held against its row's largest value.
+        size = np.repeat(abs(a.value).reshape(rows.x.shape).max(1), rows.x.shape[1])
+        a.undecided = None if a.undecided is None else a.undecided & (a.radius > 0.5 * size)
+        a.drift = np.where(tighter, bound / self.inner.simulation.margin, 0)
+        return a
 
     def may_raise(self, case: Case, rules: Rules) -> bool:
         return False

@@ -63,7 +63,7 @@ def _draw_ids(case: Case, rules: Rules, rng: np.random.Generator) -> Array:
 class Segmented(Wrapper):
     """An empty segment gives the identity. A mean has none, and may give 0 or NaN."""
 
-    form, cost = PER_SEGMENT, 5
+    form, cost = PER_SEGMENT, 10
     params = {"num_segments": Param(_draw_count, _checked_count)}
     operands = {"segment_ids": Operand(Role.COLUMN, _draw_ids, Holds.INDICES, plain=0)}
     options = {"out": OUT}

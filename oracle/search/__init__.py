@@ -5,7 +5,8 @@ from ..diagnose.finding import Finding
 from .budget import Budget
 from .checks import Check, Options, Request, Result, checks_for, choose_seed
 from .progress import Progress
-from .session import Observer, Session, quietly
+from .recorder import Observer
+from .session import Session, quietly
 
 __all__ = [
     "Budget",

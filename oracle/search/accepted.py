@@ -1,11 +1,12 @@
 """Faults that `check --accept` recorded: known faults whose conditions are data in a file."""
 
 import json
+import math
 import sys
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
@@ -17,8 +18,8 @@ from ..diagnose.guesses import Guess
 from ..diagnose.investigate import Diagnosis
 from ..errors import UsageError
 from ..files import cases, documents
-from ..judge import Kind
-from ..judge.failures import Raised
+from ..judge import Failure, Kind, Want
+from ..judge.failures import Raised, WrongValue
 from ..model.case import Case
 
 VERSION = 1
@@ -31,12 +32,23 @@ class Record(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=Tru
     kind: Kind
     error: str = ""  # the type that was raised
     looks: str = ""  # a wrong value is this fault only if the same guess explains it
+    result: Literal["", "NaN", "infinite", "near", "far"] = ""  # where nothing else tells it apart
     when: Conditions
     witness: cases.File
 
 
 class _File(Struct):
     faults: list[Record]
+
+
+def sort_of(failure: Failure) -> Literal["", "NaN", "infinite", "near", "far"]:
+    """What sort of wrong value it is."""
+    if not isinstance(failure, WrongValue) or not isinstance(failure.want, Want):
+        return ""
+    got, want = float(failure.got), float(failure.want.low)
+    if not math.isfinite(got):
+        return "NaN" if math.isnan(got) else "infinite"
+    return "near" if abs(got - want) < abs(want) / 16 else "far"
 
 
 class AcceptedFault(Known):
@@ -53,6 +65,7 @@ class AcceptedFault(Known):
     def of(cls, found: Diagnosis, target: str, function: str) -> "AcceptedFault":
         general = found.guess if found.guess and not found.guess.positional else None
         needs = "; ".join(need.text for need in found.needs)
+        when = found.conditions if general else found.narrowed or found.conditions
         record = Record(
             target=target,
             function=function,
@@ -61,7 +74,8 @@ class AcceptedFault(Known):
             kind=found.failure.kind,
             error=found.failure.error_type if isinstance(found.failure, Raised) else "",
             looks=general.text if general else "",
-            when=found.conditions if general else found.narrowed or found.conditions,
+            result=sort_of(found.failure) if not general and not found.needs else "",
+            when=when,
             witness=cases.encoded(found.calls),
         )
         entry = cls(record)

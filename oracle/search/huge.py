@@ -9,12 +9,14 @@ import mmap
 import re
 import sys
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..adapters import Source
+from ..adapters import Source, Target
 from ..adapters.spelling import literal, numpy_type
 from ..arrays.axes import Shape
 from ..arrays.dtypes import Array, is_float, limits
@@ -22,12 +24,14 @@ from ..arrays.layout import PLAIN
 from ..arrays.sizes import nearest
 from ..diagnose.finding import Finding
 from ..generate import make_case
-from ..judge import Failure, NotAnArray, Want, expected_form
+from ..judge import Failure, NotAnArray, Verdict, Want, expected_form
 from ..judge.failures import Raised, WrongShape, WrongValue
 from ..model.case import Case
 from ..model.rows import Row
 from ..model.rules import Rules
 from ..reference import to_result
+from .checks import Result
+from .recorder import Observer
 
 _REHEARSAL, _SIZES = 27, (31, 32)  # powers of two
 _NORESERVE = 0x4000  # which the module `mmap` lacks before Python 3.13
@@ -71,7 +75,7 @@ def _among_zeros(rules: Rules, value: Any, position: int, length: int) -> Any:
     return short if short == long else None
 
 
-def inputs(rules: Rules) -> Iterator[list[Sparse]]:
+def _inputs(rules: Rules) -> Iterator[list[Sparse]]:
     """For each path, the sizes to try in turn, after one that shows whether it is safe to."""
     op, (least, greatest) = rules.op, limits(rules.dtype)
     plain = not (op.operands or rules.required or rules.gradient or op.form.per_element)
@@ -103,18 +107,18 @@ def _kilobytes(field: str) -> int:
     return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
 
-def streams(rehearsal: Sparse, call: Call, rules: Rules) -> bool:
+def _streams(rehearsal: Sparse, call: Call, rules: Rules) -> bool:
     """Whether the target gets through without a copy of its input, which could end the machine."""
     try:
         Path("/proc/self/clear_refs").write_text("5")  # which resets the peak
         before = _kilobytes("VmRSS")
-        right = failure_of(rehearsal, call, rules) is None
+        right = _failure_of(rehearsal, call, rules) is None
         return right and _kilobytes("VmHWM") - before < 24 * 1024
     except OSError:
         return False
 
 
-def failure_of(sparse: Sparse, call: Call, rules: Rules) -> Failure | None:
+def _failure_of(sparse: Sparse, call: Call, rules: Rules) -> Failure | None:
     case = sparse.case(rules)
     try:
         got = call(case, rules)
@@ -143,7 +147,7 @@ def failure_of(sparse: Sparse, call: Call, rules: Rules) -> Failure | None:
     return None
 
 
-def finding(
+def _finding(
     sparse: Sparse, passed: Sparse, failure: Failure, source: Source, rules: Rules
 ) -> Finding:
     lines = [
@@ -174,3 +178,20 @@ def finding(
         frames=getattr(failure, "frames", ""),
         reproducer="\n".join(lines),
     )
+
+
+def search(target: Target, rules: Rules, call: Call, observer: Observer, result: Result) -> None:
+    """Add to the result of a check that has found nothing so far."""
+    positions = count(-1, -1)  # outside the plan
+    for series in () if result.findings else _inputs(rules):
+        for passed, sparse, position in zip([None, *series], series, positions, strict=False):
+            failure = observer.reached(position)
+            if passed is None:
+                if failure or not _streams(sparse, call, rules):
+                    result.too_large = True
+                    break
+            elif failure := failure or _failure_of(sparse, call, rules):
+                found = _finding(sparse, passed, failure, target.source(sparse.case(rules)), rules)
+                result.findings.append(replace(found, function=result.check.function))
+                return
+            result.count(math.prod(sparse.shape), Verdict())

@@ -11,7 +11,7 @@ from ..judge.failures import Raised
 from ..model.case import Case
 from ..model.rules import Rules
 from ..run.runner import Outcome, Runner
-from .accepted import AcceptedFault
+from .accepted import AcceptedFault, sort_of
 
 
 class Triage:
@@ -43,7 +43,7 @@ class Triage:
         if isinstance(failure := outcome.verdict.failure, Raised):
             return entry.record.error in ("", failure.error_type)
         if entry.guess is None:
-            return True
+            return failure is None or entry.record.result in ("", sort_of(failure))
         every = [e.guess for e in self.known if isinstance(e, AcceptedFault) and e.guess]
         return any(explains(each, case, outcome, self._rules) for each in ([entry.guess], every))
 

@@ -119,3 +119,12 @@ def test_each_finding_prints_a_known_entry_to_paste(store):
     finding = only(oracle.check("kernels.py", store=store, seed=0, **options).findings)
     names = {"oracle": oracle, "np": np, "x": finding.case.x}
     assert oracle.check("kernels.py", known=[eval(finding.known, names)], seed=1, **options)
+
+
+def test_a_fault_that_needs_nothing_does_not_excuse_every_other():
+    source = "import numpy as np\ndef prod(x):\n    y = x.prod()\n    return {}"
+    always = "y * np.float32(1 + 2e-4 * (abs(y) < 1e30))"
+    write("drifts.py", source.format(always))
+    assert cli("check", "drifts.py", *OPTIONS, "--accept", "--seed", "0").returncode == 0
+    write("drifts.py", source.format(f"{always} * np.float32(1 + (x.size > 500))"))
+    assert cli("check", "drifts.py", *OPTIONS, "--seed", "0").returncode == 1

@@ -1,6 +1,7 @@
 """`describe` says what a target does, and the target passes a check under that contract."""
 
 import json
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np

@@ -33,7 +33,7 @@ def masked_softmax(x, mask, axis=-1):
 
 @oracle.formula(params={"groups": [2]})
 def group_norm(x, groups=4):
-    g = x.reshape(*x.shape[:-1], groups, x.shape[-1] // groups)
+    g = x.reshape(*x.shape[:-1], groups, -1)
     return ((g - g.mean(-1, keepdims=True)) / np.sqrt(g.var(-1, keepdims=True) + 1e-5)).reshape(
         x.shape
     )
@@ -103,6 +103,7 @@ def test_the_exact_value_is_what_numpy_nearly_gives(formula):
     [
         ("var", np.float32([2281.5, 2281.25]), {"ddof": 1}, 0.03125),
         ("var", [1, 2, 3, 4, 5], {"ddof": 6}, math.inf),
+        ("var", [1, 3], {"correction": 1}, 2),
         ("var", [0.1] * 3, {}, 0),
         ("nanvar", [0.1, math.nan, 0.1], {}, 0),
         ("std", [1, math.nan, 3], {"nan": "ignore"}, 1),

@@ -94,3 +94,19 @@ def test_any_tied_index_passes_only_if_the_contract_says_so():
 def test_a_bad_argument_is_named(op, arguments, said):
     with pytest.raises(UsageError, match=said):
         oracle.reduce(op, np.ones((2, 2)), **arguments)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("data", ["normal", "uniform", "constant", "periodic"])
+def test_assert_reduction_is_sharp_on_a_running_sum(data):
+    rng, n = np.random.default_rng(0), 100_000
+    values = {"normal": rng.standard_normal(n), "uniform": rng.random(n), "constant": [0.1]}
+    x = np.resize(np.float32(values.get(data, [0.1, 0.7, -0.3])), n)
+    for block in (1, 2, 5, 32, 1000):
+        within = np.cumsum(x.reshape(-1, block), 1)
+        carries = np.append(np.float32(0), np.cumsum(within[:-1, -1]))
+        got = (within + carries[:, None]).ravel()
+        oracle.assert_reduction(got, "cumsum", x)
+    got[-1000:] += 0.02 * abs(got).max()
+    with pytest.raises(AssertionError):
+        oracle.assert_reduction(got, "cumsum", x)

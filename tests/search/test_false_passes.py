@@ -27,7 +27,7 @@ def first_call(mishap):
 
 def raising(error):
     def function(x=None, **arguments):
-        raise error
+        raise error.with_traceback(None)
 
     return function
 

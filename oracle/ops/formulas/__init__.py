@@ -4,6 +4,7 @@
 reference, and on `balls`, whose radii are the accepted sets.
 """
 
+from . import composed as composed  # which gives `traced` its rules
 from .formula import Formula, formula
 
 __all__ = ["Formula", "formula"]

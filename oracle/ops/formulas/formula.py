@@ -161,8 +161,10 @@ class Formula(Op):
         scale = abs(finite).max(1, keepdims=True, initial=0)
         if (vague := 2 * spread > 0.5 * scale + 16 * rules.floor).any():
             # Where terms cancel to nothing, a bound that is small beside them still says much.
-            terms = np.minimum(abs(rows.x.astype(np.float64)).max(1, keepdims=True, initial=0), 1)
-            cancelled = (spread > 2**10 * scale) & (spread < terms * math.sqrt(rules.working.unit))
+            terms = np.minimum(
+                np.fmax.reduce(abs(rows.x.astype(np.float64)), 1, keepdims=True, initial=0), 1
+            )
+            cancelled = (spread > 2**10 * scale) & (spread < terms * math.cbrt(rules.working.unit))
             a.undecided = vague & ~cancelled
         a.sign = np.ones(1) if ball.unsigned else None
         a.faithful = rules.faithful or None
@@ -200,7 +202,13 @@ class Formula(Op):
         return error and f"the formula {self} does not take shape {case.x.shape}: {error}"
 
     def may_raise(self, case: Case, rules: Rules) -> bool:
-        """For rows with no terms, unless they have a plain value."""
+        """For an empty array, unless the formula itself has a plain value for it."""
+        if case.x.size:
+            return False
+        if isinstance(self.form, shapes.LastAxis) and self._takes(
+            case.x.shape, shapes.params_of(case)
+        ):
+            return True
         if case.length:
             return False
         return self.form.per_element or any(r is MEAN or r.selects for r in self._reducers)

@@ -1,10 +1,11 @@
-"""More faults reported against real libraries: those of indices, scans and options.
+"""More faults reported against real libraries: those of indices, scans, options and formulas.
 
 As in `reported.py`, each imitates a symptom, and is not that library's code.
 """
 
 import numpy as np
 
+from . import kit
 from .registry import faulty
 
 
@@ -161,3 +162,80 @@ def bottleneck_nanmax_steps_by_the_stride_of_a_unit_axis(rng):
         return y + np.inf if axis is None and x.flags.c_contiguous and odd else y
 
     return nanmax
+
+
+@faulty("softmax", "float32")
+def triton_softmax_broadcasts_row_statistics_along_columns(rng):
+    """https://github.com/triton-lang/triton/issues/11406"""
+
+    def softmax(x, axis):
+        keep = not (x.ndim == 2 and x.shape[0] == x.shape[1])
+        weights = np.exp(x - x.max(axis, keepdims=keep))
+        return weights / weights.sum(axis, keepdims=keep)
+
+    return softmax
+
+
+@faulty("var", "float32")
+def mlx_var_divides_by_a_negative_count(rng):
+    """https://github.com/ml-explore/mlx/issues/597"""
+
+    def var(x, axis=None, keepdims=False, ddof=0):
+        y = np.var(x, axis, keepdims=keepdims)
+        n = np.float32(x.size // max(y.size, 1))
+        return y * (n / (n - ddof))
+
+    return var
+
+
+@faulty("var", "float32")
+def torch_var_along_an_axis_takes_one_pass(rng):
+    """https://github.com/pytorch/pytorch/issues/2470"""
+
+    def var(x, axis=None):
+        if axis is None:
+            return np.var(x)
+        return np.maximum(np.mean(x * x, axis) - np.mean(x, axis) ** 2, 0)
+
+    return var
+
+
+@faulty("l2_norm", "float16")
+def numpy_norm_squares_in_half(rng):
+    """Only the range of a square is float16's, and not its precision.
+
+    https://github.com/numpy/numpy/issues/8775
+    """
+
+    def norm(x, axis=None):
+        squares = np.where(np.isinf(x * x), np.inf, np.square(x, dtype=np.float32))
+        return np.sqrt(squares.sum(axis)).astype(x.dtype)
+
+    return norm
+
+
+@faulty("sum", "float32")
+def jax_sum_of_rank_7_with_a_unit_axis_fails(rng):
+    """From 4,096 elements on. It raises where the library ended the process.
+
+    https://github.com/jax-ml/jax/issues/40412
+    """
+
+    def total(x, axis=None, keepdims=False):
+        if x.ndim == 7 and 1 in x.shape and x.size >= 4096 and isinstance(axis, int):
+            raise RuntimeError("segmentation fault")
+        return np.sum(x, axis, keepdims=keepdims)
+
+    return total
+
+
+@faulty("logsumexp", "float64", logs="relative")
+def scipy_logsumexp_loses_a_small_result(rng):
+    """https://github.com/scipy/scipy/issues/18295"""
+    return lambda x, axis=None, keepdims=False: kit.right("logsumexp", x, axis, keepdims)
+
+
+@faulty("sum", "float32", depth=64)
+def numpy_sum_over_an_outer_axis_is_sequential(rng):
+    """https://github.com/numpy/numpy/issues/8869"""
+    return lambda x, axis=None, keepdims=False: np.sum(x, axis, keepdims=keepdims)
