@@ -60,6 +60,8 @@ def every_layout(rng: random.Random) -> Iterator[Geometry]:
         yield along(path, 150, ragged(length, rng), coverage, rng)._replace(layout=layout)
     for layout in ("offset", "unaligned"):
         yield along("last", 41, ragged(300, rng), Coverage.ALL, rng)._replace(layout=layout)
+    for layout, length in itertools.product(("reversed", "stepped"), (5, 37)):
+        yield Geometry((length,), (0,), Coverage.MIXED, layout, options="each")
 
 
 def empties() -> Iterator[Geometry]:
@@ -118,11 +120,11 @@ def every_pattern(rng: random.Random) -> Iterator[Geometry]:
     yield Geometry((ragged(64, rng),), (0,), Coverage.ALL, spelling="plain")
     for layout in ("stepped", "reversed", "broadcast", "offset"):
         yield Geometry((ragged(52_000, rng),), (0,), Coverage.CORE, layout)
+    yield Geometry((ragged(140_000, rng),), (0,), Coverage.ALL, spelling="plain")
     sizes = [(4100, 64), (1 << 17, 2), (33_000, 4), (260, 4096), (40, 16384), (5, 70_000)]
     for (outputs, length), path in itertools.product(sizes, _MATRIX):
         terms = ragged(length, rng) if length > 4 else length
         yield along(path, ragged(outputs, rng) - 2, terms, Coverage.ALL, rng)
-    yield Geometry((ragged(140_000, rng),), (0,), Coverage.ALL, spelling="plain")
 
 
 def large(rng: random.Random, itemsize: int) -> Iterator[Geometry]:
