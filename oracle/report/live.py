@@ -23,8 +23,8 @@ class _Log:
 
     def __call__(self, event: object, finished: bool) -> None:
         self._done += finished
-        if isinstance(event, Finding) and (event.op, event.cause) not in self._causes:
-            self._causes.add((event.op, event.cause))
+        if isinstance(event, Finding) and text.cause_across_ops(event) not in self._causes:
+            self._causes.add(text.cause_across_ops(event))
             self._unsaid.append(event)
         if (elapsed := round(time.monotonic() - self._start)) < _QUIET:
             return

@@ -78,7 +78,7 @@ def _for_every_op(firsts: Sequence[Finding]) -> str:
     return Setting.jointly(settings)
 
 
-def _cause_across_ops(finding: Finding) -> object:
+def cause_across_ops(finding: Finding) -> object:
     """Wrong values that nothing explains may be unrelated, so those stay with their op."""
     setting = finding.setting and (
         finding.setting.key,
@@ -95,7 +95,7 @@ def findings(all_findings: Iterable[Finding]) -> Iterator[str]:
     """One description for each cause."""
     groups = defaultdict(list)
     for finding in all_findings:
-        groups[_cause_across_ops(finding)].append(finding)
+        groups[cause_across_ops(finding)].append(finding)
     for group in groups.values():
         labels = list(dict.fromkeys(map(_label, group)))
         first, *others = sorted(
