@@ -101,7 +101,8 @@ def layouts(x):
 def library_results(op, x):
     """A name, the input as it was laid out, the results, and the library's own contract."""
     for library in filter(find_spec, ("numpy", "torch", "jax")):
-        target = resolve(library)
+        # Their float16 logsumexp works in float16, which their contracts count as a fault.
+        target = resolve(library, {"accumulator": {"logsumexp": "native"}})
         for name, laid_out in layouts(x):
             case = Case(op, laid_out, tuple(range(1, laid_out.ndim)) if laid_out.ndim > 2 else 1)
             if target.contract.rules(op, x.dtype).allows(case):
