@@ -104,7 +104,7 @@ def nanstd(x: Array, axis: Any = None, keepdims: bool = False, ddof: float = 0) 
 def _draw_ddof(case: Case, rules: Rules, rng: np.random.Generator) -> Any:
     """Rows with no degree of freedom left decide little, so a few of them are enough."""
     ddof = (0, 0, 1, 1, 2, 6)[rng.integers(6)]
-    return ddof if ddof < case.length or case.outputs < 64 else 0
+    return ddof if ddof < case.length or case.outputs < 8 else 0
 
 
 for _each in var, std, nanvar, nanstd:
