@@ -11,9 +11,19 @@ from ..arrays.sizes import Sizes, nearest
 from ..model.limits import ends_of
 from ..model.rules import Rules
 
+_ROOMY = 1 << 20  # elements that any shape may grow to
+
 
 def legal_shape(shape: Shape, axes: Shape, rules: Rules) -> Shape:
     """The most similar shape of a legal length and number of outputs, if these axes have one."""
+    wanted, most = list(shape), max(math.prod(shape), _ROOMY)
+    # Many short rows must not become as many long ones.
+    while math.prod(sides := _snapped(wanted, axes, rules)) > most and max(wanted) > 1:
+        wanted[wanted.index(max(wanted))] //= 2
+    return sides
+
+
+def _snapped(shape: list[int], axes: Shape, rules: Rules) -> Shape:
     sides = list(shape)
     for group, sizes in (axes, rules.lengths), (kept_axes(len(shape), axes), rules.outputs):
         if group and sizes is not None and math.prod(sides[i] for i in group) not in sizes:

@@ -19,6 +19,8 @@ from .limits import legal_shape
 from .patterns import RowMaker, patterns_for
 from .recipe import Recipe, expand
 
+_LARGEST_BATCH = 1 << 23  # elements, unless the declared sizes leave no choice
+
 # A row's length, and the most rows to try it with.
 _BATCHES = [(5, 600), (67, 4100), (300, 2100), (1030, 1100), (4100, 300), (33000, 40), (140_000, 9)]
 _FEW_BATCHES = [(1030, 600), (9000, 40)]
@@ -99,6 +101,8 @@ def _batches(rules: Rules, path: str, length: int, sizes: list[int], seed: int) 
     patterns, length = patterns_for(rules), nearest(rules.lengths, length)
     if path != "full":
         sizes = [nearest(rules.outputs, size) for size in sizes]
+        length = nearest(rules.lengths, min(length, max(1, _LARGEST_BATCH // min(sizes))))
+        sizes = [size for size in sizes if size * length <= _LARGEST_BATCH] or [min(sizes)]
     name = ORDER_SENSITIVE if ORDER_SENSITIVE in patterns else next(iter(patterns))
 
     def rows_of(pattern: str, count: int) -> Array:

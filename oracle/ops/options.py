@@ -20,6 +20,7 @@ from ..errors import UsageError
 from ..judge.accepted import Accepted
 from ..model.arguments import Holds, Operand, Param, Role
 from ..model.case import Case
+from ..model.limits import ends_of
 from ..model.operation import Op
 from ..model.rows import Numbers, Row, Rows
 from ..model.rules import Rules
@@ -91,8 +92,9 @@ def _draw_start(case: Case, rules: Rules, rng: np.random.Generator) -> Any:
         choices.append(-100 if case.op.selects else -3)
     if case.x.size and dtype == rules.dtype:
         choices += [case.x.flat[rng.integers(case.x.size)].item()] * 3
+    choices = [each for each in choices if rules.in_extent(np.array(each))] or [ends_of(rules)[0]]
     start = choices[rng.integers(len(choices))]
-    return dtype.type(3 if start != start else start).item()
+    return np.array(start).astype(dtype).item()
 
 
 def _checked_start(name: str, value: Any, case: Case) -> Any:

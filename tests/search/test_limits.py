@@ -148,3 +148,10 @@ def test_limits_on_the_command_line_and_in_vectors():
     contract = manifest.load(Path("v")).contract
     assert contract.rules("sum", "int8").lengths == range(8, 65, 8)
     assert contract.rules("sum", "int8").values == (-3, 3)
+
+
+@pytest.mark.parametrize("limit", [{"lengths": 50_257}, {"outputs": 4096}])
+def test_a_large_legal_size_does_not_make_the_other_side_huge(limit):
+    target = Recording(right, reproducible="batches", **limit)
+    assert oracle.check(target, ops="max", seed=0, **QUICK)
+    assert max(outputs * length for outputs, length, _, _ in target.calls) <= 2**23
