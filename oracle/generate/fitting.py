@@ -35,11 +35,16 @@ def recipes(
         names, spots = zip(*filling, strict=True)
         made.append(Recipe(shape, axis, keepdims, names, rng.getrandbits(48), layout, spots))
     yield from made
-    offered = [
-        name for name in rules.options if name in rules.op.options and name not in rules.required
-    ]
+    offered = offered_options(rules)
     for options in _option_sets(geometry, offered, len(made), rng) if offered and made else ():
         yield rng.choice(made)._replace(options=options, seed=rng.getrandbits(48))
+
+
+def offered_options(rules: Rules) -> list[str]:
+    """Those that a call may either pass or leave out."""
+    return [
+        name for name in rules.options if name in rules.op.options and name not in rules.required
+    ]
 
 
 def _option_sets(

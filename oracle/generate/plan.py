@@ -4,12 +4,12 @@ import heapq
 import math
 import random
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, product
 from operator import itemgetter
 
 from ..model.rules import Rules
 from . import exhaustive, factors
-from .fitting import recipes
+from .fitting import offered_options, recipes
 from .geometries import Coverage, Geometry, along
 from .patterns import patterns_for
 from .recipe import Recipe
@@ -27,11 +27,14 @@ def plan(rules: Rules, seed: int, effort: str, *, few_shapes: bool = False) -> I
     sweep = _Sweep(rules, random.Random(f"{seed} {rules.op} {rules.dtype}"))
     if few_shapes:
         return sweep.for_compilers(_SHAPES[effort])
+    if effort == "quick":
+        return sweep.round(0, _QUICK)
     most = _MOST_FOR_DEFAULT * sweep.allowance
+    default = chain(sweep.round(0, most), sweep.options_on_long_rows())
     if effort == "thorough":
-        rounds = (sweep.round(number, most) for number in range(4))
-        return chain(chain.from_iterable(rounds), sweep.larger())
-    return sweep.round(0, _QUICK if effort == "quick" else most)
+        rounds = (sweep.round(number, most) for number in range(1, 4))
+        return chain(default, chain.from_iterable(rounds), sweep.larger())
+    return default
 
 
 class _Sweep:
@@ -117,6 +120,15 @@ class _Sweep:
             yield along("last", 3, n, Coverage.MIXED, self._rng)
         for n in exhaustive.edges(rules.outputs, 0) if rules.outputs is not None else ():
             yield along("last", n, 5, Coverage.MIXED, self._rng)
+
+    def options_on_long_rows(self) -> Iterator[Recipe]:
+        """A kernel that splits a row into blocks may apply an option to only one of its stages."""
+        rules, rng = self._rules, self._rng
+        for path in ("last", "outer") * 3:
+            geometry = along(path, 14, rng.randrange(8200, 9000), Coverage.ALL, rng)
+            made = recipes(geometry._replace(options="none"), rules, self._patterns, rng)
+            for recipe, name in product(islice(made, 1), offered_options(rules)):
+                yield recipe._replace(options=(name,), seed=rng.getrandbits(48))
 
     def larger(self) -> Iterator[Recipe]:
         """Millions of terms, and millions of outputs."""

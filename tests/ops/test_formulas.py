@@ -297,3 +297,12 @@ def test_the_command_line_and_its_files():
         "export", "v", "--op", "fused.py:weighted", "--dtype", "float32", "--effort", "quick"
     )
     assert done.returncode == 0 and "def " not in Path("v/manifest.json").read_text()
+
+
+@pytest.mark.parametrize("op", ["var", "std"])
+@pytest.mark.parametrize("wrong", [0, np.inf])
+def test_the_variance_of_no_terms_is_nan(op, wrong):
+    x = np.zeros((3, 0), np.float32)
+    oracle.assert_reduction(np.full(3, np.nan, np.float32), op, x, axis=-1)
+    with pytest.raises(AssertionError):
+        oracle.assert_reduction(np.full(3, wrong, np.float32), op, x, axis=-1)

@@ -43,9 +43,13 @@ def _built_in(
 
 class _Variance(Formula):
     def accept(self, rows: Rows, rules: Rules) -> Accepted:
+        outputs, length = rows.x.shape
+        no_freedom = rows.arguments["ddof"] >= length
+        if no_freedom and not length:
+            return Accepted(np.full(outputs, np.nan))
         # With no degree of freedom left, NumPy gives infinity and the Array API standard NaN.
         a = super().accept(rows, rules)
-        a.nan = np.isinf(a.value) if rows.arguments["ddof"] >= rows.x.shape[1] else None
+        a.nan = np.isinf(a.value) if no_freedom else None
         return a
 
 
