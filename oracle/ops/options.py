@@ -25,7 +25,7 @@ from ..model.operation import Op
 from ..model.rows import Numbers, Row, Rows
 from ..model.rules import Rules
 from ..reference import Between
-from .wrapper import Wrapper
+from .wrapper import AlwaysDefined, Wrapper
 
 _SHORT = 64  # terms that a narrower accumulator can add up and still show each one
 
@@ -58,7 +58,7 @@ def _draw_mask(case: Case, rules: Rules, rng: np.random.Generator) -> Array:
 WHERE = Operand(Role.TERM, _draw_mask, Holds.MASK, plain=True, wrapper=Masked)
 
 
-class Started(Wrapper):
+class Started(AlwaysDefined):
     """`initial` is one more term of each row, in the result's type."""
 
     def _start(self, arguments: Mapping[str, Any], rules: Rules) -> Array:
@@ -76,12 +76,6 @@ class Started(Wrapper):
         if present is not None:
             present = np.hstack([np.ones((len(x), 1), bool), present])
         return self.inner.accept(rows.with_terms(x, present), rules)
-
-    def may_raise(self, case: Case, rules: Rules) -> bool:
-        return False
-
-    def must_raise(self, case: Case, rules: Rules) -> bool:
-        return False
 
 
 def _draw_start(case: Case, rules: Rules, rng: np.random.Generator) -> Any:

@@ -11,7 +11,6 @@ from ..arrays.dtypes import Array, limits
 from ..generate.patterns import Pattern, RowMaker, Tier
 from ..judge.accepted import Accepted, contains, for_a_float_result
 from ..judge.usual import UsualBound
-from ..model.case import Case
 from ..model.forms import PER_ELEMENT
 from ..model.operation import Op
 from ..model.rows import Row, Rows
@@ -20,10 +19,10 @@ from ..reference import Between
 from .add import ADD
 from .nans import SkipNan
 from .reducer import Reducer
-from .wrapper import Wrapper
+from .wrapper import AlwaysDefined
 
 
-class Scan(Wrapper):
+class Scan(AlwaysDefined):
     form, cost = PER_ELEMENT, 8
     inner: Reducer
 
@@ -81,12 +80,6 @@ class Scan(Wrapper):
         a.undecided = None if a.undecided is None else a.undecided & (a.radius > 0.5 * size)
         a.drift = np.where(tighter, bound / self.inner.simulation.margin, 0)
         return a
-
-    def may_raise(self, case: Case, rules: Rules) -> bool:
-        return False
-
-    def must_raise(self, case: Case, rules: Rules) -> bool:
-        return False
 
     def under(self, rules: Rules) -> Op:
         return SkipNan(self) if rules.nan == "ignore" else self

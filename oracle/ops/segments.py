@@ -24,7 +24,7 @@ from ..model.rules import Rules
 from ..reference import Between, exactly
 from .nans import SkipNan
 from .options import OUT
-from .wrapper import Wrapper
+from .wrapper import AlwaysDefined
 
 _MOST_RESULTS = 1 << 18
 
@@ -60,7 +60,7 @@ def _draw_ids(case: Case, rules: Rules, rng: np.random.Generator) -> Array:
     return ids
 
 
-class Segmented(Wrapper):
+class Segmented(AlwaysDefined):
     """An empty segment gives the identity. A mean has none, and may give 0 or NaN."""
 
     form, cost = PER_SEGMENT, 10
@@ -124,12 +124,6 @@ class Segmented(Wrapper):
                 nothing.nan = np.ones(len(empty), bool)
             parts.append((empty, nothing))
         return Accepted.joined(parts, len(rows.x) * count)
-
-    def may_raise(self, case: Case, rules: Rules) -> bool:
-        return False
-
-    def must_raise(self, case: Case, rules: Rules) -> bool:
-        return False
 
     def under(self, rules: Rules) -> Op:
         return SkipNan(self) if rules.nan == "ignore" else self

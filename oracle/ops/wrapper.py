@@ -68,3 +68,13 @@ class Wrapper(Op):
 
     def objection(self, case: Case) -> str:
         return self.inner.objection(case)
+
+
+class AlwaysDefined(Wrapper):
+    """Has a result for an empty row, even where the inner op would raise."""
+
+    def may_raise(self, case: Case, rules: Rules) -> bool:
+        return False
+
+    def must_raise(self, case: Case, rules: Rules) -> bool:
+        return False
