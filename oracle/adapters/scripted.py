@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..arrays.dtypes import DTYPES, Array, is_float
+from ..arrays.dtypes import DTYPES, Array, is_float, name_of
 from ..errors import UsageError, summary
 from ..model.case import Case
 from ..model.contract import Contract, Setting
@@ -32,7 +32,7 @@ def _names(setup: tuple[str, ...]) -> dict[str, Any]:
     return names
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=4096)
 def _compiled(text: str, mode: str) -> CodeType:
     return compile(text, __file__, mode)  # under our name, so that tracebacks leave it out
 
@@ -57,7 +57,7 @@ def refusals(is_refusal: Callable[[Exception], bool]) -> Iterator[None]:
 def square_type(case: Case) -> str:
     """The type to square in. In the input's own, a square would wrap or round before the sum."""
     half = is_float(case.x.dtype) and case.x.itemsize == 2
-    return "float32" if half else Op.SQUARE_ADD.default_result(case.x.dtype).name
+    return "float32" if half else name_of(Op.SQUARE_ADD.default_result(case.x.dtype))
 
 
 def on_input(case: Case, call: Call, x: str) -> str:

@@ -73,8 +73,9 @@ def written(
     are `x`, `keywords`, each of those alone under NumPy's name, `options` (each with a comma before
     it), `case`, and whatever `more` has.
     """
+    if "{" not in call:
+        return f"{call}({x}, {keywords(case, spell, renamed)})"
     fields = _after_x(case, spell)
     options = "".join(f", {name}={fields[name]}" for name in case.options if name in fields)
     fields |= {"x": x, "keywords": keywords(case, spell, renamed), "options": options}
-    template = call if "{" in call else call + "({x}, {keywords})"
-    return template.format_map({**fields, "case": case, **more})
+    return call.format_map({**fields, "case": case, **more})

@@ -46,7 +46,7 @@ class _Lookup(type):
         return op
 
     def __getattr__(cls, name: str) -> Op:
-        if name.isupper() and name in every_op():
+        if name.isupper() and (name in _OPS or name in every_op()):
             return _OPS[name]
         raise AttributeError(name)
 
@@ -197,11 +197,11 @@ class Op(str, metaclass=_Lookup):
         return key in self.fields or key in _FIELDS_OF_ANY_OP
 
     def argument(self, name: str) -> Operand | Param:
-        known = {**self.operands, **self.params, **self.options}
-        if name not in known:
-            listed = f"it takes {', '.join(known)}" if known else "it takes none"
-            raise UsageError(f"{self} has no argument {name!r}; {listed}")
-        return known[name]
+        for table in (self.options, self.params, self.operands):
+            if name in table:
+                return table[name]
+        listed = ", ".join([*self.operands, *self.params, *self.options]) or "none"
+        raise UsageError(f"{self} has no argument {name!r}; it takes {listed}")
 
     @property
     def name(self) -> str:

@@ -1,6 +1,6 @@
 """Making one call, watching what it does to memory, and having it judged."""
 
-from collections import deque
+from collections import defaultdict, deque
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -47,19 +47,24 @@ class _Stage(NamedTuple):
 
     geometry: tuple[Any, ...]
     x: Array
-    memory: bytearray
+    memory: Array
 
 
 class _Watched:
-    """An array that a call gets, as it was before the call."""
+    """An array that a call gets, as it was before the call. `backup` is overwritten with it."""
 
-    def __init__(self, array: Array, memory: bytearray, values: Array) -> None:
-        self.array, self._memory, self._values = array, memory, values
-        self._before, self._form = bytes(memory), (array.shape, array.strides, array.dtype)
+    def __init__(self, array: Array, memory: Array, values: Array, backup: bytearray) -> None:
+        self.array, self._memory, self._values = array, memory.data, values
+        self._backup, self._form = backup, (array.shape, array.strides, array.dtype)
+        if len(backup) < memory.size:
+            backup[:] = self._memory
+        else:
+            memoryview(backup)[: memory.size] = self._memory
 
     def change(self, name: str) -> InputChanged | None:
         now = self.array
-        if self._memory == self._before and (now.shape, now.strides, now.dtype) == self._form:
+        same_bytes = self._backup.startswith(self._memory)
+        if same_bytes and (now.shape, now.strides, now.dtype) == self._form:
             return None
         if now.shape == self._values.shape and now.tobytes() == self._values.tobytes():
             got = f"the memory around {name}, or its strides, changed"
@@ -75,6 +80,8 @@ class LocalRunner:
         self._stage: _Stage | None = None
         self._watched: deque[tuple[Array, bytes] | None] = deque(maxlen=WATCHED)
         self._batches = BatchWatcher()
+        # One for each operand. They are reused, since new memory costs more than the copy.
+        self._backups: defaultdict[str, bytearray] = defaultdict(bytearray)
 
     def forget(self) -> None:
         self._stage = None
@@ -111,10 +118,11 @@ class LocalRunner:
         repeating: Outcome | None = None,
     ) -> Outcome:
         _, x, memory = self._staged(case, poisoned)
-        inputs = {"x": _Watched(x, memory, case.x)}
+        inputs = {"x": _Watched(x, memory, case.x, self._backups["x"])}
         for name, operand, value in case.operands() if case.arguments else ():
             around = operand.poison(case.op, value.dtype) if poisoned else operand.plain
-            inputs[name] = _Watched(*place(value, case.layouts[name], around), value)
+            placed = place(value, case.layouts[name], around)
+            inputs[name] = _Watched(*placed, value, self._backups[name])
         staged = case.viewing(x, {name: each.array for name, each in inputs.items()})
         verdict, live = self._judged(case, staged, rules, confirm, repeating)
         if staged.arguments and (written := staged.destination) is not None:
