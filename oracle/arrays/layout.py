@@ -99,7 +99,7 @@ def reach(shape: Shape, strides: Shape) -> tuple[int, int]:
 
 
 def place(values: Array, layout: Layout, poison: Any) -> tuple[Array, Array]:
-    """A copy of `values` laid out in new memory, and that memory's bytes. All else in it is poison."""
+    """A copy of `values` laid out in new memory, and that memory's bytes. The rest is poison."""
     itemsize, strides = values.itemsize, layout.strides
     before, after = (0, values.size) if strides is None else reach(values.shape, strides)
     memory = np.empty((before + after + 2 * MARGIN) * itemsize + ALIGNMENT, np.uint8)

@@ -11,6 +11,8 @@ from .grids import lowest_bits
 from .tiles import Measures, count, fold, scan, total
 
 _LEVELS = 5  # of the tree in one tile; its top is cheaper to do for all tiles at once
+_SAFE_OCTAVES = 900  # within which no product underflows, and nor does its rounding error
+_LEADING_BIT, _FRACTION_BITS = np.uint64(2**52), np.uint64(2**52 - 1)
 _TOP_26_BITS = np.uint64(2**64 - 2**27)
 
 
@@ -35,7 +37,7 @@ def factors(rows: Array, precision: int) -> Factors:
     exponent, correction, fraction = f.exponent, f.correction, f.fraction
     while fraction.shape[1] > 1:
         shift, error, fraction = scan(
-            lambda tile: _shrink(*np.frexp(tile), precision == 53), fraction, merge=_join
+            lambda tile: _shrink(*_normalized(tile), precision == 53), fraction, merge=_join
         )
         exponent, correction = exponent + shift, correction + error
     return Factors(*f[:-3], exponent, correction, fraction[:, 0])
@@ -90,27 +92,37 @@ def _measure(precision: int, tile: Array) -> Factors:
         # Logarithms of zero and infinity add up just as those values multiply.
         special = np.where(np.isfinite(signed), 1, np.exp2(signed))
         ordinary = np.isfinite(logs)
-        tile, logs = np.where(ordinary, tile, np.copysign(1, tile)), np.where(ordinary, logs, 0)
+        tile = np.copysign(1, tile, out=tile.copy("K"), where=~ordinary)
+        logs[~ordinary] = 0
         signed = total(logs)
     active, rising, size = count(logs != 0), count(logs > 0), total(abs(logs))
-    fractions, exponents = np.frexp(tile)
-    rough = count(abs(fractions) != 0.5)
+    if np.maximum.reduce(size) < _SAFE_OCTAVES:  # which saves taking each term apart
+        fractions, exponent = tile, np.zeros(len(tile))
+    else:
+        fractions, exponent = _normalized(tile)
+    rough = count(bits_of(fractions) << np.uint64(12) != 0)
     odd = _odd_part(fractions, rough, precision)
     compensate = precision == 53 and np.maximum.reduce(odd) >= 2.0**53
     up, down = 0.5 * (signed + size), 0.5 * (signed - size)
-    product = _shrink(fractions, exponents, compensate)
+    product = _shrink(fractions, exponent, compensate)
     return Factors(special, odd, active, rising, rough, up, down, *product)
+
+
+def _normalized(tile: Array) -> tuple[Array, Array]:
+    """The terms scaled to between 1/2 and 1, and log2 of what that takes from each row."""
+    fractions, exponents = np.frexp(tile)
+    return fractions, np.add.reduce(exponents, 1, np.int32).astype(np.float64)
 
 
 def _odd_part(fractions: Array, rough: Array, precision: int) -> Array:
     if not np.count_nonzero((rough > 0) & (rough <= precision)):  # each rough term adds a bit
         return np.where(rough > 0, np.inf, 1)
-    whole = (fractions * 2.0**53).astype(np.int64)
-    odd: Array = abs(np.multiply.reduce(whole / (whole & -whole), 1))
+    whole = (bits_of(fractions) & _FRACTION_BITS | _LEADING_BIT).view(np.int64)
+    odd: Array = np.multiply.reduce(whole / (whole & -whole), 1)
     return odd
 
 
-def _shrink(fractions: Array, exponents: Array, compensate: bool) -> Measures:
+def _shrink(fractions: Array, exponent: Array, compensate: bool) -> Measures:
     """Multiply along rows as the bottom of a tree: an exponent, a correction, fewer fractions."""
     correction = np.zeros(len(fractions))
     for _ in range(min(_LEVELS, (fractions.shape[1] - 1).bit_length())):
@@ -120,7 +132,7 @@ def _shrink(fractions: Array, exponents: Array, compensate: bool) -> Measures:
         if compensate:
             correction += total(_relative_error(a, b, product))
         fractions = np.concatenate([product, fractions[:, -1:]], 1) if spare else product
-    return np.add.reduce(exponents, 1, np.int32).astype(np.float64), correction, fractions
+    return exponent, correction, fractions
 
 
 def _relative_error(a: Array, b: Array, product: Array) -> Array:

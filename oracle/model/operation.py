@@ -299,6 +299,11 @@ def widened(dtype: DType) -> DType:
     return np.dtype(np.uint64 if dtype.kind == "u" else np.int64)
 
 
+def floated(dtype: DType) -> DType:
+    """The type in which NumPy divides: its own for floats, else float64."""
+    return dtype if is_float(dtype) else np.dtype(np.float64)
+
+
 def refuse_result(op: Op, dtype: DType, result: DType) -> None:
     """Raise if `result` is a lesser kind of number than the op yields."""
     usual = op.default_result(dtype)

@@ -1,7 +1,7 @@
 """ADD. Most of its patterns are exact in any order."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -131,6 +131,9 @@ class SumOrders(Simulation):
     def size(self, proven: Accepted) -> Array:
         assert proven.size is not None
         return proven.size
+
+    def plain_loop(self, columns: Array) -> Array:
+        return np.asarray(reduce(np.add, columns))
 
     def trials(self, axis_orders: Sequence[Order]) -> Iterator[Trial]:
         yield from runs(Summation, [*EVERY_ORDER, *axis_orders])

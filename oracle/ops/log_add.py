@@ -11,7 +11,6 @@ from ..arrays.dtypes import (
     FLOATS,
     Array,
     DType,
-    is_float,
 )
 from ..generate.accuracy import depth_patterns, normal_noise, reproducibility_patterns
 from ..generate.patterns import (
@@ -32,6 +31,7 @@ from ..judge.gradients import limits_of_backward, underflow_of_backward
 from ..judge.grids import split
 from ..judge.tiles import Measures, as_float64, count, extreme, scan, total
 from ..judge.usual.exponentials import LogSumOrders
+from ..model.operation import floated
 from ..model.rows import Rows
 from ..model.rules import Rules
 from ..reference import folds, slopes
@@ -50,7 +50,7 @@ _GRID = 2.0**-24  # on which any number of weights up to 1 add up exactly
 
 def _weights(tile: Array, peak: Array) -> Measures:
     gaps = tile - peak[:, None]
-    gaps[gaps < _FAINTEST] = _FAINTEST
+    np.maximum(gaps, _FAINTEST, out=gaps)
     return count(tile != -np.inf), total(np.exp(gaps, out=gaps))
 
 
@@ -66,10 +66,14 @@ def _around(
 ) -> Accepted:
     """The sets around an estimate. Given the `rows`, it is made close enough for a promise."""
     working, finite = rules.working, np.isfinite(peak)
-    value, m = np.where(finite, value, peak), m * finite
-    size = np.where(finite, np.maximum(abs(value), abs(peak)), 0)
+    size = np.maximum(abs(value), abs(peak))
+    if finite.all():
+        steps = within_depth(m, rules) + (1 + rules.narrowing)
+    else:
+        value, size, m = np.where(finite, value, peak), np.where(finite, size, 0), m * finite
+        steps = within_depth(m, rules) + (1 + rules.narrowing) * finite
     a = Accepted(value, doubt=FLOAT64.unit * (5 * m + size))
-    error = (within_depth(m, rules) + (1 + rules.narrowing) * finite) * working.unit * INFLATION
+    error = steps * (working.unit * INFLATION)
     a.radius = error * (size + 8)
     if rows is not None:
         _sharpen(a, rows, peak, m, error, rules)
@@ -208,7 +212,7 @@ class LogAdd(Reducer):
     simulation = LogSumOrders()
 
     def default_result(self, dtype: DType) -> DType:
-        return dtype if is_float(dtype) else np.dtype(np.float64)
+        return floated(dtype)
 
     def fold(self, rules: Rules, bits: int) -> folds.Fold:
         return folds.LogSum(bits) if bits > 53 else folds.LogSumInFloats()

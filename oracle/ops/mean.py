@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays.dtypes import FLOAT64, FLOATS, Array, DType, format_of, is_float
+from ..arrays.dtypes import FLOAT64, FLOATS, Array, DType, format_of
 from ..generate.integers import integer_sum_patterns
 from ..generate.patterns import Pattern
 from ..judge.accepted import INFLATION, OWN_UNIT, Accepted, lost_below, vague, within_depth
@@ -19,7 +19,7 @@ from ..judge.usual.orders import BLOCKS, CHAINS, EVERY_ORDER, Order
 from ..judge.usual.simulation import Trial
 from ..judge.usual.summation import Summation, underflow
 from ..model.case import Case
-from ..model.operation import Op
+from ..model.operation import Op, floated
 from ..model.rows import Rows
 from ..model.rules import Rules
 from ..reference import folds, slopes
@@ -98,6 +98,9 @@ class MeanOrders(SumOrders):
     def roundings(self, length: int) -> float:
         return super().roundings(length) + 2  # a reciprocal, and the product with it
 
+    def plain_loop(self, columns: Array) -> Array:
+        return super().plain_loop(columns) / len(columns)
+
     def trials(self, axis_orders: Sequence[Order]) -> Iterator[Trial]:
         yield from runs(DivideLast, [*CHAINS, *BLOCKS, *axis_orders])
         yield from runs(RunningMean, CHAINS)
@@ -128,7 +131,7 @@ class Mean(Reducer):
         return FLOATS
 
     def default_result(self, dtype: DType) -> DType:
-        return dtype if is_float(dtype) else np.dtype(np.float64)
+        return floated(dtype)
 
     def fold(self, rules: Rules, bits: int) -> folds.Fold:
         return folds.Mean()

@@ -10,6 +10,7 @@ from ..generate.patterns import Pattern, general_patterns
 from ..judge.accepted import Accepted, for_a_float_result, union
 from ..judge.tiles import as_float64
 from ..judge.usual import UsualBound
+from ..judge.usual.short_rows import matches_plain_loop
 from ..judge.usual.simulation import Simulation
 from ..model.case import Case
 from ..model.operation import Op
@@ -65,11 +66,14 @@ class Reducer(Op):
             return self.bound(terms, rules, rows)
         if not rules.floating:
             terms = terms.astype(np.float64)  # as NumPy reads integers whose result is a float
-        a = for_a_float_result(self.bound(terms, rules, rows), rules)
         if rows.results is None or self.simulation is None:
-            return a
+            return for_a_float_result(self.bound(terms, rules, rows), rules)
+        got = rows.results.ravel()
+        if rows.present is None and matches_plain_loop(self.simulation, terms, got, rules):
+            return Accepted(got)
+        a = for_a_float_result(self.bound(terms, rules, rows), rules)
         a.rows = terms
-        return UsualBound(self.simulation, rows, rules).narrow(a, rows.results.ravel())
+        return UsualBound(self.simulation, rows, rules).narrow(a, got)
 
     def _accept_empty(self, outputs: int, rules: Rules) -> Accepted:
         value = self.fold(rules, 64).value().low

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -161,6 +161,9 @@ class SquareOrders(Simulation):
 
     def roundings(self, length: int) -> float:
         return super().roundings(length) + 2  # the square, which also doubles its term's error
+
+    def plain_loop(self, columns: Array) -> Array:
+        return np.asarray(reduce(np.add, np.square(columns)))
 
     def trials(self, axis_orders: Sequence[Order]) -> Iterator[Trial]:
         yield from runs(SumOfSquares, [*EVERY_ORDER, *axis_orders])

@@ -13,6 +13,7 @@ from oracle.adapters.numpy import adapter
 from oracle.arrays.dtypes import FORMATS, Format, as_dtype
 from oracle.judge import judge
 from oracle.judge.usual import accumulator, drift, orders
+from oracle.judge.usual.short_rows import matches_plain_loop
 from oracle.judge.usual.simulation import Batch
 from oracle.judge.usual.summation import Summation
 from tests.benchmarks import accuracy, accuracy_data, accuracy_kernels
@@ -259,3 +260,31 @@ def test_no_wider_accumulator_is_advised_for_a_result_that_would_fail_in_it():
     with pytest.warns(UndecidedWarning) as caught:
         assert_reduction(x.cumsum()[-1], "sum", x, contract={"accumulator": "native"})
     assert "accumulator" not in str(caught[0].message)
+
+
+@pytest.mark.parametrize("op", ["sum", "prod", "mean", "sum_of_squares"])
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+@pytest.mark.parametrize("length", [1, 2, 3, 16])
+def test_the_short_cut_for_short_rows_accepts_only_what_the_proven_bound_does(op, dtype, length):
+    x = np.exp2(normal(length, 500, length) / 4).astype(dtype) * np.sign(normal(0, 500, length))
+    x = x.astype(dtype)
+    rules, simulation = USUAL.rules(op, dtype), oracle.Op(op).simulation
+    y = simulation.plain_loop(x.T.astype(rules.working.name)).astype(dtype)
+    assert matches_plain_loop(simulation, x, y, rules)
+    assert_reduction(y, op, x, 1, contract=ANY)
+    y[-1] += 0.25
+    with pytest.raises(AssertionError, match=r"at \[499\]"):
+        assert_reduction(y, op, x, 1)
+
+
+def test_a_plain_loop_that_underflows_is_still_undecided():
+    x = np.float32([[1e-30, 1e-30, 1e30, 1e30]])
+    with pytest.warns(UndecidedWarning):
+        assert_reduction(np.float32([0]), "prod", x, 1)
+
+
+def test_a_plain_loop_does_not_keep_a_promise_of_depth():
+    x = np.float32([[1] + [2.0**-24] * 15])
+    assert_reduction(np.float32([1]), "sum", x, 1)
+    with pytest.raises(AssertionError):
+        assert_reduction(np.float32([1]), "sum", x, 1, contract=Contract(depth=4))

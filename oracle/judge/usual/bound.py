@@ -10,10 +10,7 @@ from ...model.rows import Rows
 from ...model.rules import Rules
 from ..accepted import Accepted, contains, vague
 from .orders import WINDOW, axis_orders
-from .simulation import Batch, Simulation
-
-_SHORT = 16
-"""Up to this many terms, the proven bound is about as tight as the usual one."""
+from .simulation import SHORT, Batch, Simulation
 
 
 class UsualBound:
@@ -31,7 +28,7 @@ class UsualBound:
         if proven.radius is None and proven.relative is None:
             return proven
         length = proven.rows.shape[1]
-        if length <= _SHORT and (proven.undecided is None or not proven.undecided.any()):
+        if length <= SHORT and (proven.undecided is None or not proven.undecided.any()):
             return proven
 
         proven = simulation.sharpened(proven, self.rules)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 
@@ -82,6 +82,9 @@ class ProductOrders(Simulation):
 
     def roundings(self, length: int) -> float:
         return self.margin * math.sqrt(length)  # what every run allows for chance alone
+
+    def plain_loop(self, columns: Array) -> Array:
+        return np.asarray(reduce(np.multiply, columns))
 
     def trials(self, axis_orders: Sequence[Order]) -> Iterator[Trial]:
         # A periodic product can leave the range in as many lanes as its period, and in no others.

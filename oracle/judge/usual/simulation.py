@@ -12,6 +12,9 @@ from ...model.rules import Rules
 from ..accepted import INFLATION, Accepted
 from .orders import Order
 
+SHORT = 16
+"""Up to this many terms, the proven bound is about as tight as the usual one."""
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -49,6 +52,10 @@ class Simulation(ABC):
     @abstractmethod
     def trials(self, axis_orders: Sequence[Order]) -> Iterable[Trial]:
         """The likeliest to explain an error come first."""
+
+    def plain_loop(self, columns: Array) -> Array | None:
+        """Each row's result from left to right, if IEEE 754 fixes every step of that."""
+        return None
 
     def limit(self, proven: Accepted) -> Array:
         """The bound from which errors feed on each other, so that the trials are no guide."""

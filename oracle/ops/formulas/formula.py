@@ -7,14 +7,14 @@ from typing import Any, Self, overload
 
 import numpy as np
 
-from ...arrays.dtypes import FLOATS, Array, DType, is_float
+from ...arrays.dtypes import FLOATS, Array, DType
 from ...errors import UsageError, summary
 from ...generate.patterns import Pattern, RowMaker, Tier
 from ...judge.accepted import Accepted, contains
 from ...model.arguments import Holds, Operand, Role
 from ...model.case import Case
 from ...model.contract import Contract
-from ...model.operation import Op, is_taken, origin_of
+from ...model.operation import Op, floated, is_taken, origin_of
 from ...model.rows import Row, Rows
 from ...model.rules import Rules
 from ...reference import Between, exactly
@@ -171,7 +171,7 @@ class Formula(Op):
         return a.flattened(value.shape)
 
     def default_result(self, dtype: DType) -> DType:
-        return dtype if is_float(dtype) else np.dtype(np.float64)
+        return floated(dtype)
 
     def under(self, rules: Rules) -> Op:
         return self.skipping_nan if self.skipping_nan and rules.nan == "ignore" else self
