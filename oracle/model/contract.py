@@ -25,7 +25,7 @@ from ..project import Project
 from .limits import checked_sizes, checked_values, refuse_empty_limits
 from .operation import Op, OpLike, every_op, refuse_result
 from .rules import Depths, Rules
-from .scopes import EVERYWHERE, Scope, refuse_idle, scopes_of
+from .scopes import EVERYWHERE, Scope, key_for, refuse_idle, scopes_of
 
 T = TypeVar("T")
 Scoped: TypeAlias = T | Mapping[Any, T]
@@ -62,8 +62,7 @@ class Setting(NamedTuple):
     @property
     def option(self) -> str:
         """As the command line takes it."""
-        name = ".".join([*filter(None, self.scope), self.key])
-        return f"--contract {name}={as_text(self.value)}"
+        return self._option_for(self.scope.parts)
 
     @staticmethod
     def jointly(settings: "Sequence[Setting]") -> str:
@@ -71,15 +70,23 @@ class Setting(NamedTuple):
         first = settings[0]
         if first.scope == EVERYWHERE:
             return str(first)
-        scope = (*(str(each.scope.op) for each in settings), *filter(None, first.scope[1:]))
-        value = list(first.value) if isinstance(first.value, tuple) else first.value
-        option = first.option.replace(str(first.scope.op), ".".join(scope[: len(settings)]), 1)
-        return f"Contract({first.key}={{{scope!r}: {value!r}}}), or {option}"
+        ops = [str(each.scope.op) for each in settings]
+        parts = (*ops, *first.scope._replace(op=None).parts)
+        value = {parts: first._written_value}
+        return f"Contract({first.key}={value!r}), or {first._option_for(parts)}"
 
     def __str__(self) -> str:
-        value = list(self.value) if isinstance(self.value, tuple) else self.value
-        value = value if self.scope == EVERYWHERE else {_as_key(self.scope): value}
+        value = self._written_value
+        if self.scope != EVERYWHERE:
+            value = {key_for(self.scope.parts): value}
         return f"Contract({self.key}={value!r}), or {self.option}"
+
+    @property
+    def _written_value(self) -> Any:
+        return list(self.value) if isinstance(self.value, tuple) else self.value
+
+    def _option_for(self, scope: Sequence[str]) -> str:
+        return f"--contract {'.'.join([*scope, self.key])}={as_text(self.value)}"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -209,7 +216,7 @@ class Contract:
         for key, value in fields.items():
             if isinstance(value, Mapping):
                 fields[key] = {
-                    _as_key(k) if isinstance(k, Scope) else k: v for k, v in value.items()
+                    key_for(k.parts) if isinstance(k, Scope) else k: v for k, v in value.items()
                 }
         return fields
 
@@ -334,11 +341,6 @@ def with_keywords(
 
 def _look_up(table: Mapping[Scope, Any], place: Scope, default: Any) -> Any:
     return next((table[scope] for scope in place.widenings() if scope in table), default)
-
-
-def _as_key(scope: Scope) -> Any:
-    parts = tuple(map(str, filter(None, scope)))
-    return parts if len(parts) > 1 else parts[0] if parts else "*"
 
 
 def _by_scope(key: str, given: Any) -> dict[Scope, Any]:

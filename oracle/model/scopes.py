@@ -17,6 +17,11 @@ class Scope(NamedTuple):
     dtype: str | None = None
     path: str | None = None
 
+    @property
+    def parts(self) -> tuple[str, ...]:
+        """The names in it."""
+        return tuple(str(part) for part in self if part is not None)
+
     def covers(self, op: Op | None, dtype: str | None, path: str | None = None) -> bool:
         return self.op in (None, op) and self.dtype in (None, dtype) and self.path in (None, path)
 
@@ -32,10 +37,17 @@ class Scope(NamedTuple):
             yield Scope(op, dtype, path)
 
     def __str__(self) -> str:
-        return " of ".join(str(part) for part in self if part is not None)
+        return " of ".join(self.parts)
 
 
 EVERYWHERE = Scope()
+
+
+def key_for(parts: tuple[str, ...]) -> str | tuple[str, ...]:
+    """The shortest key for a mapping that names these ops, dtypes and paths."""
+    if not parts:
+        return "*"
+    return parts[0] if len(parts) == 1 else parts
 
 
 def scopes_of(key: Any) -> list[Scope]:

@@ -8,6 +8,8 @@ import pytest
 import oracle
 from oracle import Contract, Op, UsageError
 from oracle.generate import plan
+from oracle.model.contract import Setting
+from oracle.model.scopes import Scope
 from oracle.search.sources import drawn, planned
 
 
@@ -51,6 +53,13 @@ def test_a_setting_holds_throughout_its_scope():
     assert {amended.rules(op, "float16").accumulator for op in Op} == {"float64"}
     rules = amended.rules("sum", "float32")
     assert (rules.accumulator, rules.ranks, rules.keepdims) == ("native", (1, 2), False)
+
+
+def test_advice_for_several_ops_is_right_when_a_name_is_part_of_the_word_contract():
+    settings = [Setting("subnormals", "flush", Scope(op)) for op in ("act", Op.ADD)]
+    assert Setting.jointly(settings) == (
+        "Contract(subnormals={('act', 'ADD'): 'flush'}), or --contract act.ADD.subnormals=flush"
+    )
 
 
 def test_result_dtypes():
