@@ -12,8 +12,9 @@ from numpy.typing import DTypeLike
 from ..arrays.axes import PATHS
 from ..arrays.dtypes import DTYPES, FLOATS, INTEGERS, dtype_name
 from ..errors import printable
-from ..model.contract import Contract, as_text
+from ..model.contract import Contract
 from ..model.operation import Op, OpLike
+from ..model.setting_text import as_text
 from .behaviour import Behaviour
 from .summary import contract_for
 

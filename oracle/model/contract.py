@@ -1,7 +1,7 @@
 """What an implementation promises, where specifications leave a choice."""
 
 import dataclasses
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -26,6 +26,7 @@ from .limits import checked_sizes, checked_values, refuse_empty_limits
 from .operation import Op, OpLike, every_op, refuse_result
 from .rules import Depths, Rules
 from .scopes import EVERYWHERE, Scope, key_for, refuse_idle, scopes_of
+from .setting_text import as_text, split_setting, texts_in_toml
 
 T = TypeVar("T")
 Scoped: TypeAlias = T | Mapping[Any, T]
@@ -240,13 +241,6 @@ class Contract:
 _DEFAULTS = {field.name: field.default for field in dataclasses.fields(Contract)}
 
 
-def as_text(value: Any) -> str:
-    """A setting's value as the command line takes it."""
-    if isinstance(value, range):
-        return f"{value.start}:{value.stop}:{value.step}"
-    return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value).lower()
-
-
 def as_list(items: Any) -> list[Any]:
     """A list of the items, where one name on its own counts as one item."""
     alone = isinstance(items, str | type) or not isinstance(items, Iterable)
@@ -269,41 +263,17 @@ def settings_in(fields: Any) -> list[Setting]:
 
 def parse_settings(texts: Iterable[str]) -> list[Setting]:
     settings = []
-    for setting in as_list(texts):
-        name, equals, text = (part.strip() for part in setting.partition("="))
-        if not equals:
-            raise UsageError(
-                f"a contract setting is KEY=VALUE, not {setting!r}; "
-                f"the keys are {', '.join(_DEFAULTS)}"
-            )
-        *scope, key = name.split(".")
-        value: Any = {"true": True, "false": False, "none": None}.get(text.lower(), text)
-        if key == "depth" and text.isdecimal():
-            value = int(text)
-        if key in ("ops", "dtypes", "ranks", "options"):
-            items = [item.strip() for item in text.split(",") if item.strip()]
-            value = [int(item) if item.isdecimal() else item for item in items]
-        settings += settings_in({key: {tuple(scope): value}})
+    for text in as_list(texts):
+        scope, key, value = split_setting(text, _DEFAULTS)
+        settings += settings_in({key: {scope: value}})
     return settings
 
 
 def settings_of(project: Project | None) -> list[Setting]:
-    """In TOML the scope may come before the field or after it: `max.nan` or `nan.max`."""
-
-    def texts(table: Mapping[str, Any], path: tuple[str, ...]) -> Iterator[tuple[int, str]]:
-        for key, value in table.items():
-            parts = (*path, *key.split("."))
-            if isinstance(value, Mapping):
-                yield from texts(value, parts)
-            else:
-                ordered = sorted(parts, key=lambda part: part in _DEFAULTS)
-                yield len(set(parts) - {"*"}), f"{'.'.join(ordered)}={as_text(value)}"
-
     if project is None:
         return []
     try:
-        widest_first = sorted(texts(project.contract, ()), key=lambda each: each[0])
-        return parse_settings([text for _, text in widest_first])
+        return parse_settings(texts_in_toml(project.contract, _DEFAULTS))
     except UsageError as error:
         raise type(error)(f"[tool.oracle] in {project.root / 'pyproject.toml'}: {error}") from None
 

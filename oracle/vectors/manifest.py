@@ -9,8 +9,9 @@ from msgspec import Struct, to_builtins
 
 from ..errors import UsageError
 from ..files import documents
-from ..model.contract import Contract, as_text, pairs
+from ..model.contract import Contract, pairs
 from ..model.operation import Op
+from ..model.setting_text import as_text
 from .entry import Entry
 
 NAME = "manifest.json"
