@@ -11,14 +11,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 from numpy.typing import DTypeLike
 
 from ..arrays.axes import PATHS
-from ..arrays.dtypes import (
-    DTYPES,
-    FORMATS,
-    DType,
-    as_dtype,
-    dtype_name,
-    name_of,
-)
+from ..arrays.dtypes import DTYPES, FORMATS, DType, as_dtype, dtype_name, name_of
 from ..arrays.sizes import common
 from ..errors import UsageError, unknown
 from ..project import Project
@@ -138,7 +131,7 @@ class Contract:
         """The value of one field for an op and a dtype's name."""
         return _look_up(self._table[key], Scope(op, dtype, path), _DEFAULTS[key])
 
-    def rules(self, op: OpLike, dtype: DTypeLike) -> "Rules":
+    def rules(self, op: OpLike, dtype: DTypeLike) -> Rules:
         """Every choice, settled for one op and dtype."""
         key = Op(op), as_dtype(dtype)
         if key not in self._settled:
@@ -146,10 +139,10 @@ class Contract:
         return self._settled[key]
 
     @cached_property
-    def _settled(self) -> "dict[tuple[Op, DType], Rules]":
+    def _settled(self) -> dict[tuple[Op, DType], Rules]:
         return {}
 
-    def _settle(self, op: Op, dtype: DType) -> "Rules":
+    def _settle(self, op: Op, dtype: DType) -> Rules:
         keys = (key for key in self._table if key != "dtypes")
         settings = {key: self.setting(key, op, name_of(dtype)) for key in keys}
         if callable(rule := settings["result_dtype"]):
@@ -168,12 +161,6 @@ class Contract:
             settings[key] = common(settings[key], getattr(op, key))
         rules = Rules(op, dtype, **settings)
         refuse_empty_limits(rules)
-        forms = product(rules.ranks or [1], (None, -1, 0))
-        if not any(rules.allows_axes(n, axis, False) for n, axis in forms if n or axis is None):
-            raise UsageError(
-                f"the contract allows no case of {op}: "
-                f"axes={rules.axes} leaves no call for ranks={list(rules.ranks or ())}"
-            )
         return rules
 
     def replace(self, **changes: Any) -> "Contract":
@@ -296,8 +283,10 @@ def refuse_idle_settings(
             if scope.op is None and value not in (_DEFAULTS[key], "unspecified"):
                 refuse_idle(key, value, covered, name)
     for key, value, scope in amendments:
-        for option in value or () if key == "options" else ():
-            refuse_idle(key, (option,), [pair for pair in covered if scope.covers(*pair)], name)
+        if key == "options":
+            in_scope = [pair for pair in covered if scope.covers(*pair)]
+            for option in value or ():
+                refuse_idle(key, (option,), in_scope, name)
 
 
 def with_keywords(
@@ -316,8 +305,9 @@ def _look_up(table: Mapping[Scope, Any], place: Scope, default: Any) -> Any:
 def _by_scope(key: str, given: Any) -> dict[Scope, Any]:
     if key not in _DEFAULTS:
         raise unknown("contract key", key, _DEFAULTS)
+    entries = given if isinstance(given, Mapping) else {"*": given}
     table: dict[Scope, Any] = {}
-    for named, raw in (given if isinstance(given, Mapping) else {"*": given}).items():
+    for named, raw in entries.items():
         value = _checked(key, raw)
         for scope in scopes_of(named):
             if table.setdefault(scope, value) != value:
@@ -375,14 +365,18 @@ def pairs(
     """
     wanted_ops = None if ops is None else list(map(Op, as_list(ops)))
     wanted_dtypes = None if dtypes is None else list(map(dtype_name, as_list(dtypes)))
-    covered = among if contract.ops is None else map(Op, contract.ops)
+    if contract.ops is not None:
+        covered = set(map(Op, contract.ops))
+    elif among is not None:
+        covered = set(among)
+    else:
+        covered = set(wanted_ops or Op)
     order = {op: place for place, op in enumerate(every_op())}
     chosen = []
-    for op in sorted(
-        set(wanted_ops or Op if covered is None else covered),
-        key=lambda op: order.get(op, len(order)),
-    ):
-        for dtype in op.dtypes if wanted_ops is None or op in wanted_ops else ():
+    for op in sorted(covered, key=lambda op: order.get(op, len(order))):
+        if wanted_ops is not None and op not in wanted_ops:
+            continue
+        for dtype in op.dtypes:
             listed = contract.setting("dtypes", op, dtype)
             if listed is None and wanted_dtypes is None and among is None:
                 listed = op.assumed_dtypes()

@@ -26,10 +26,8 @@ class Scope(NamedTuple):
         return self.op in (None, op) and self.dtype in (None, dtype) and self.path in (None, path)
 
     def pairs(self) -> Iterator[tuple[Op, str]]:
-        every = (
-            (op, dtype) for op in ([self.op] if self.op else every_op()) for dtype in op.dtypes
-        )
-        return (pair for pair in every if self.covers(*pair, self.path))
+        ops = [self.op] if self.op else every_op()
+        return ((op, dtype) for op in ops for dtype in op.dtypes if self.dtype in (None, dtype))
 
     def widenings(self) -> Iterator["Scope"]:
         """This scope and those around it, in the order in which their settings win."""
@@ -76,10 +74,15 @@ def scopes_of(key: Any) -> list[Scope]:
 
 def refuse_idle(key: str, value: Any, pairs: Iterable[tuple[Op, str]], where: object) -> None:
     """Raise if a setting has no effect on any of these ops and dtypes, which `where` names."""
-    if not any(op.heeds(key, value, dtype) for op, dtype in pairs):
-        ops = dict.fromkeys(op for op, dtype in EVERYWHERE.pairs() if op.heeds(key, value, dtype))
-        kinds = {dtype in FLOATS for op, dtype in EVERYWHERE.pairs() if op.heeds(key, value, dtype)}
-        of = "" if len(kinds) != 1 else " of floats" if True in kinds else " of integers"
-        reach = f"; it applies to {', '.join(ops)}{of}" if ops else ""
-        shown = ",".join(value) if isinstance(value, tuple) else value
-        raise UsageError(f"the setting {key}={shown} can have no effect on {where}{reach}")
+    if any(op.heeds(key, value, dtype) for op, dtype in pairs):
+        return
+    shown = ",".join(value) if isinstance(value, tuple) else value
+    message = f"the setting {key}={shown} can have no effect on {where}"
+    affected = [(op, dtype) for op, dtype in EVERYWHERE.pairs() if op.heeds(key, value, dtype)]
+    if affected:
+        message += f"; it applies to {', '.join(dict.fromkeys(op for op, _ in affected))}"
+        if all(dtype in FLOATS for _, dtype in affected):
+            message += " of floats"
+        elif not any(dtype in FLOATS for _, dtype in affected):
+            message += " of integers"
+    raise UsageError(message)
