@@ -72,6 +72,7 @@ def _within_its_memory(memory: Array, view: View, case: Case) -> tuple[Array, bo
     if memory.shape == view.shape:
         raise ValueError("must hold the whole tensor `out`, with what lies around the result")
     result, rest = view.of(memory), memory.copy()
-    poison = next(o for name, o, _ in case.operands() if name == "out").poison(case.op, rest.dtype)
+    out = next(operand for name, operand, _ in case.operands() if name == "out")
+    poison = out.poison(case.op, rest.dtype)
     view.of(rest)[...] = poison
     return result, bool((rest == poison).all())

@@ -24,11 +24,11 @@ def amount(size: float) -> str:
 
 def _size(rules: Rules, seed: int, effort: str) -> int:
     """About how many bytes the inputs of one op and dtype take."""
-    places = [(case.x.shape, case.layout.strides) for case in seeds_for(rules)]
-    places += [(recipe.shape, recipe.layout.strides) for recipe in plan(rules, seed, effort)]
-    places += [(case.x.shape, None) for case in promised(rules, seed, effort == "quick")]
+    geometries = [(case.x.shape, case.layout.strides) for case in seeds_for(rules)]
+    geometries += [(recipe.shape, recipe.layout.strides) for recipe in plan(rules, seed, effort)]
+    geometries += [(case.x.shape, None) for case in promised(rules, seed, effort == "quick")]
     spans = [
-        sum(reach(shape, strides)) if strides else math.prod(shape) for shape, strides in places
+        sum(reach(shape, strides)) if strides else math.prod(shape) for shape, strides in geometries
     ]
     # An operand may be as large as `x`, and an index takes 8 bytes.
     itemsize = rules.dtype.itemsize + sum(
@@ -38,13 +38,14 @@ def _size(rules: Rules, seed: int, effort: str) -> int:
 
 
 def _estimate(chosen: Sequence[Rules], seed: int, effort: str, limit: float) -> float:
-    """Once past the limit the answer is no, and the rest is extrapolated from a fair sample."""
-    total = counted = 0
+    """The bytes of all inputs. Once past the limit, it extrapolates from a random sample."""
+    total = counted_itemsizes = 0
     for rules in random.Random(seed).sample(chosen, len(chosen)):
-        total, counted = total + _size(rules, seed, effort), counted + rules.dtype.itemsize
+        total += _size(rules, seed, effort)
+        counted_itemsizes += rules.dtype.itemsize
         if total > limit:
             break
-    return total * sum(rules.dtype.itemsize for rules in chosen) / counted
+    return total * sum(rules.dtype.itemsize for rules in chosen) / counted_itemsizes
 
 
 def affordable(

@@ -17,7 +17,7 @@ from ..search import Finding
 from .answers import has_error, verdict_on
 from .entry import Entry, unpack
 
-_OF_THE_FILE = (Kind.MISSING_OUTPUT, Kind.UNREADABLE_OUTPUT)
+_FILE_FAULTS = (Kind.MISSING_OUTPUT, Kind.UNREADABLE_OUTPUT)
 _TINY = 8  # elements; among such cases a plain one says more than a smaller one with a NaN
 
 
@@ -30,25 +30,26 @@ class Failed(NamedTuple):
 
     @classmethod
     def of(cls, entry: Entry, case: Case, kind: Kind, rules: Rules) -> "Failed":
-        values = kind is Kind.VALUE and rules.floating
+        if kind in _FILE_FAULTS:
+            return cls(entry, kind, frozenset())
+        wrong_float = kind is Kind.VALUE and rules.floating
         traits = {
             "empty": not entry.size,
             "no axes": not entry.axes,
             "layout": entry.strided,
             "range": not entry.in_range,
-            "NaN": values and np.isnan(case.x).any(),
-            "infinity": values and np.isinf(case.x).any(),
+            "NaN": wrong_float and np.isnan(case.x).any(),
+            "infinity": wrong_float and np.isinf(case.x).any(),
         }
-        traits |= dict.fromkeys(entry.options, True)
-        held = [name for name, holds in traits.items() if holds and kind not in _OF_THE_FILE]
-        return cls(entry, kind, frozenset(held))
+        held = [name for name, holds in traits.items() if holds]
+        return cls(entry, kind, frozenset([*held, *entry.options]))
 
     def covers(self, other: "Failed") -> bool:
         return self.kind is other.kind and self.traits <= other.traits
 
     @property
-    def rank(self) -> tuple[int, ...]:
-        if self.kind in _OF_THE_FILE:
+    def sort_key(self) -> tuple[int, ...]:
+        if self.kind in _FILE_FAULTS:
             return ()  # the manifest's order shows where the program stopped
         size = self.entry.size
         return max(size, _TINY), len(self.traits), size, len(self.entry.shape)
@@ -58,7 +59,7 @@ def findings(
     failed: Sequence[Failed], entries: Sequence[Entry], rules: Rules, folder: Path
 ) -> Iterator[Finding]:
     """`entries` are all the cases of this op and dtype."""
-    rest = sorted(failed, key=lambda each: each.rank)
+    rest = sorted(failed, key=lambda each: each.sort_key)
     while rest:
         first = rest.pop(0)
         case = unpack(first.entry, folder)
@@ -73,14 +74,13 @@ def _written_up(
 ) -> Finding:
     entry, kind, traits = group[0]
     answer = entry.error if has_error(entry, folder) else entry.output
-    which = "first" if kind in _OF_THE_FILE else "smallest"
+    which = "first" if kind in _FILE_FAULTS else "smallest"
+    stands_for = f"like the {which} of {len(group):,} such cases of {entry.dtype}"
     return Finding.of(
         case,
         failure,
         frames=str(folder / answer),
-        looks=f"like the {which} of {len(group):,} such cases of {entry.dtype}"
-        if group[1:]
-        else "",
+        looks=stands_for if len(group) > 1 else "",
         declare=setting.option if setting else "",
         cause=(kind, *sorted(traits)),
         path=folder / entry.input,

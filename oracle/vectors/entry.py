@@ -103,9 +103,8 @@ class Entry(View, kw_only=True, omit_defaults=True):
             refuse_oversize("a case", math.prod([max(n, 1) for n in view.shape]))
         for name in (*self.operands, *self.params):
             Op(self.op).argument(name)
-        if self.axes != (normalize_axes if self.in_range else listed_axes)(
-            self.axis, len(self.shape)
-        ):
+        axes_of = normalize_axes if self.in_range else listed_axes
+        if self.axes != axes_of(self.axis, len(self.shape)):
             raise ValueError("axes do not follow from shape and axis")
 
 
@@ -127,7 +126,7 @@ def pack(case: Case, rules: Rules, number: int) -> tuple[Entry, bytes]:
     """The entry of a case, and the content of its input file."""
     x, strided = case.x, rules.layouts == "any"
     stored = {"x": _stored(x, case.layout, case.op.poison(x.dtype), strided)}
-    stored |= dict.fromkeys(case.layouts, stored["x"])
+    stored |= dict.fromkeys(case.layouts, stored["x"])  # for an operand that is `x` itself
     for name, operand, value in case.operands():
         in_poison = strided or operand.holds is Holds.RESULTS
         layout = case.layouts[name] if in_poison else PLAIN

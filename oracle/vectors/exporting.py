@@ -59,7 +59,8 @@ def export(
     folder, seed = Path(folder), choose_seed(seed)
     if effort not in (None, *EFFORTS):
         raise unknown("effort", effort, EFFORTS)
-    chosen = [contract.rules(*pair) for pair in pairs(contract, ops, dtypes)]
+    covered = pairs(contract, ops, dtypes)
+    chosen = [contract.rules(*pair) for pair in covered]
     if not chosen:
         raise UsageError("nothing to export: the contract has none of these ops and dtypes")
     refuse_reproducible(chosen)
@@ -68,7 +69,7 @@ def export(
     for name in (*request.ops, *request.dtypes):
         if name not in exported:
             raise UsageError(f"nothing to export for {name}: there is no such case")
-    refuse_idle_settings(contract, [], pairs(contract, ops, dtypes), "these ops")
+    refuse_idle_settings(contract, [], covered, "these ops")
     for name in manifest.NAME, INPUTS, OUTPUTS:
         if os.path.lexists(folder / name):
             raise UsageError(
@@ -82,9 +83,10 @@ def export(
                 (folder / name).mkdir(parents=True)
                 undo.callback(shutil.rmtree, folder / name, ignore_errors=True)
             entries, size = [], 0
-            for entry, content in chain.from_iterable(_packed(t, seed, effort) for t in chosen):
-                entries.append(entry)
-                size += (folder / entry.input).write_bytes(content)
+            for rules in chosen:
+                for entry, content in _packed(rules, seed, effort):
+                    entries.append(entry)
+                    size += (folder / entry.input).write_bytes(content)
             text = manifest.dumps(manifest.Manifest(seed, effort, contract, entries)).encode()
             write_atomically(folder / manifest.NAME, text)
             undo.pop_all()

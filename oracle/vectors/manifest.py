@@ -11,6 +11,7 @@ from ..errors import UsageError
 from ..files import documents
 from ..model.contract import Contract, pairs
 from ..model.operation import Op
+from ..model.rules import Rules
 from ..model.setting_text import as_text
 from .entry import Entry
 
@@ -36,26 +37,35 @@ class _File(Struct):
 
 def _settled(contract: Contract, covered: set[tuple[Op, str]]) -> dict[str, Any]:
     """Every choice, defaults included, so that a later release's defaults change nothing."""
-    rules = {f"{op}.{dtype}": contract.rules(op, dtype) for op, dtype in sorted(covered)}
-    fields: dict[str, Any] = {"ops": contract.ops}
-    for key in (each.name for each in dataclasses.fields(Contract) if each.name != "ops"):
-        values = {
-            scope: contract.setting(key, t.op, t.dtype.name) if key == "dtypes" else getattr(t, key)
-            for scope, t in rules.items()
-        }
-        values = {
-            k: as_text(v) if isinstance(v, range) or key == "values" else v
-            for k, v in values.items()
-        }
-        if key == "depth":
-            depths = ((scope, t.depth._asdict()) for scope, t in rules.items() if t.depth)
-            fields[key] = {
-                f"{s}.{path}": d for s, each in depths for path, d in each.items()
-            } or None
-            continue
-        distinct = set(values.values())
-        fields[key] = distinct.pop() if len(distinct) == 1 else values
+    by_scope = {f"{op}.{dtype}": contract.rules(op, dtype) for op, dtype in sorted(covered)}
+    fields: dict[str, Any] = {}
+    for key in (each.name for each in dataclasses.fields(Contract)):
+        if key == "ops":
+            fields[key] = contract.ops
+        elif key == "depth":
+            fields[key] = _depths(by_scope) or None
+        else:
+            values = {scope: _value(key, contract, rules) for scope, rules in by_scope.items()}
+            distinct = set(values.values())
+            fields[key] = distinct.pop() if len(distinct) == 1 else values
     return fields
+
+
+def _depths(by_scope: dict[str, Rules]) -> dict[str, int | None]:
+    return {
+        f"{scope}.{path}": depth
+        for scope, rules in by_scope.items()
+        if rules.depth
+        for path, depth in rules.depth._asdict().items()
+    }
+
+
+def _value(key: str, contract: Contract, rules: Rules) -> Any:
+    if key == "dtypes":  # `Rules` has no such field
+        return contract.setting(key, rules.op, rules.dtype.name)
+    value = getattr(rules, key)
+    # JSON has neither ranges nor infinities.
+    return as_text(value) if isinstance(value, range) or key == "values" else value
 
 
 def _contract(fields: dict[str, Any]) -> Contract:
@@ -120,5 +130,5 @@ def load(folder: Path) -> Manifest:
         for op, dtype in covered.difference(pairs(contract, among=[op for op, _ in covered])):
             raise UsageError(f"it has cases of {op} {dtype}, which its contract does not cover")
         for pair in covered:
-            contract.rules(*pair)
+            contract.rules(*pair)  # raises here, so that the error names the file
     return Manifest(file.seed, file.effort, contract, file.cases)

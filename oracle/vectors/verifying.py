@@ -55,13 +55,8 @@ def verify_into(
     refuse_idle_settings(contract, amendments, exported, str(folder))
     refuse_reproducible(contract.rules(*pair) for pair in exported)
     answers = _Answers(entries, contract, folder)
-    chosen = [
-        pair
-        for pair in pairs(
-            contract, request.ops or None, request.dtypes or None, [op for op, _ in exported]
-        )
-        if pair in answers.cases
-    ]
+    asked = pairs(contract, request.ops or None, request.dtypes or None, [op for op, _ in exported])
+    chosen = [pair for pair in asked if pair in answers.cases]
     if not chosen:
         raise UsageError(f"nothing to verify: {folder} has no case of these ops and this contract")
     if not any(has_output(entry, folder) or has_error(entry, folder) for entry in entries):
@@ -92,18 +87,18 @@ class _Answers:
             return [error_of(entry, self._folder) for entry in real]
         return []
 
-    def _working(self, op: Op) -> Iterator[str]:
+    def _working_dtypes(self, op: Op) -> Iterator[str]:
         return (dtype for each, dtype in self.cases if each is op and not self._errors(op, dtype))
 
     def result(self, op: Op, dtype: str) -> Result:
         errors = self._errors(op, dtype)
         if errors and is_unsupported(
-            errors, op, dtype, self._contract, lambda: any(self._working(op))
+            errors, op, dtype, self._contract, lambda: any(self._working_dtypes(op))
         ):
             return Result(Check(op, dtype), unsupported=errors[0].got)
         result = _judged(self.cases[op, dtype], self._contract.rules(op, dtype), self._folder)
         ops = dict.fromkeys(each for each, _ in self.cases)
-        if errors and (setting := setting_without(op, self._working, ops)):
+        if errors and (setting := setting_without(op, self._working_dtypes, ops)):
             result.findings = [
                 replace(each, declare=setting.option) if each.kind is Kind.RAISED else each
                 for each in result.findings
