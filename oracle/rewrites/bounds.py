@@ -22,18 +22,18 @@ _ROUNDINGS = 8
 
 
 class Bounds(NamedTuple):
-    """Each element lies from `low` to `high`, unless it is `open`. Exact ones are one array."""
+    """Each element lies from `low` to `high`, unless `unknown`. For exact ones, `low is high`."""
 
     low: Array
     high: Array
-    open: Array
+    unknown: Array
 
     def outside(self, got: Array) -> Array:
-        return np.asarray(~(self.open | ((self.low <= got) & (got <= self.high))))
+        return np.asarray(~(self.unknown | ((self.low <= got) & (got <= self.high))))
 
     def tally(self) -> Verdict:
-        exact = int(np.count_nonzero((self.low == self.high) & ~self.open))
-        vague = self.open
+        exact = int(np.count_nonzero((self.low == self.high) & ~self.unknown))
+        vague = self.unknown
         if self.low is not self.high and is_float(self.low.dtype):
             vague = vague | (self.high - self.low > 0.5 * np.maximum(abs(self.high), 1))
         undecided = int(np.count_nonzero(vague))
@@ -48,8 +48,10 @@ def bounds(graph: Graph, x: Array) -> list[Bounds]:
         if step.op in MOVES:
             low, high, unknown = (move(step.op, each, step.axes) for each in b)
             tensors.append(Bounds(low, low if b.low is b.high else high, unknown))
+        elif step.op in REDUCTIONS:
+            tensors.append(_reduction(step, b))
         else:
-            tensors.append(_reduction(step, b) if step.op in REDUCTIONS else _unary(step.op, b))
+            tensors.append(_unary(step.op, b))
     return [tensors[i] for i in graph.outputs]
 
 
@@ -73,7 +75,7 @@ def _unary(op: str, b: Bounds) -> Bounds:
         size = np.maximum(np.maximum(abs(low), abs(high)), max(floor, to.smallest_normal))
         radius = _ROUNDINGS * to.unit * size
         low, high = (low - radius).astype(dtype), (high + radius).astype(dtype)
-    return _finite(low, high, b.open)
+    return _finite(low, high, b.unknown)
 
 
 def _reduction(step: Step, b: Bounds) -> Bounds:
@@ -91,16 +93,16 @@ def _reduction(step: Step, b: Bounds) -> Bounds:
         # A reduction grows with each of its terms, or with their magnitudes.
         grows = _unary("Abs", b) if op in (Op.SQUARE_ADD, Op.MUL) else b
         least, most = judged(grows.low), judged(grows.high)
-        low, high, unknown = least.low, most.high, least.open | most.open
+        low, high, unknown = least.low, most.high, least.unknown | most.unknown
         if op is Op.MUL:
-            unsigned = to_rows((b.low < 0) & (b.high > 0), axes).any(1)
+            either_sign = to_rows((b.low < 0) & (b.high > 0), axes).any(1)
             negative = to_rows(b.low < 0, axes).sum(1) % 2 == 1
             low, high = (
-                np.where(unsigned | negative, -high, low),
-                np.where(negative & ~unsigned, -low, high),
+                np.where(either_sign | negative, -high, low),
+                np.where(negative & ~either_sign, -low, high),
             )
     shape = shape_without(b.low.shape, axes, step.keepdims != 0)
-    unknown = unknown | to_rows(b.open, axes).any(1)
+    unknown = unknown | to_rows(b.unknown, axes).any(1)
     return _unary(after, _finite(*(each.reshape(shape) for each in (low, high, unknown))))
 
 

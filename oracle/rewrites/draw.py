@@ -31,12 +31,13 @@ def draw(rng: Random, dtype: str) -> Graph:
 
 
 def _step(rng: Random, dims: Dims, opset: int) -> Step:
-    op = rng.choice(rng.choices([list(REDUCTIONS), list(UNARY), list(MOVES)], (4, 4, 2))[0])
+    (family,) = rng.choices([list(REDUCTIONS), list(UNARY), list(MOVES)], weights=(4, 4, 2))
+    op = rng.choice(family)
     rank, held = len(dims), rng.choice(_HELD)
 
     def some(axes: list[int], rank: int) -> Shape:
         chosen = rng.sample(axes, rng.randint(min(len(axes), 1), len(axes)))
-        return tuple(axis - rank * (rng.random() < 0.3) for axis in chosen)
+        return tuple(axis - rank if rng.random() < 0.3 else axis for axis in chosen)
 
     every, ones = list(range(rank)), [i for i, dim in enumerate(dims) if dim == 1]
     if op in REDUCTIONS:

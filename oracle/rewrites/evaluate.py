@@ -66,7 +66,7 @@ def evaluator(model: Any, widen: DType | None = None) -> Any:
 
 
 def _run_wide(run: Callable[..., Any], dtype: DType, *inputs: Any, **more: Any) -> Any:
-    narrow = [isinstance(each, np.ndarray) and each.dtype == dtype for each in inputs]
-    return run(
-        *(x.astype(np.float64) if n else x for x, n in zip(inputs, narrow, strict=True)), **more
-    )
+    def widened(x: Any) -> Any:
+        return x.astype(np.float64) if isinstance(x, np.ndarray) and x.dtype == dtype else x
+
+    return run(*map(widened, inputs), **more)

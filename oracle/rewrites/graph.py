@@ -97,5 +97,8 @@ def _shape_after(step: Step, shape: Shape) -> Shape:
 
 
 def _dim(length: int) -> int | str:
-    factors = [name for name, prime in _PRIMES.items() if length and length % prime == 0]
-    return length if not factors else factors[0] if length in _PRIMES.values() else "?"
+    """The dim that a length stands for. A product with a dynamic dim in it has no name."""
+    for name, prime in _PRIMES.items():
+        if length and length % prime == 0:
+            return name if length == prime else "?"
+    return length

@@ -17,8 +17,10 @@ _PATTERNS = "mixed", "positive", "negative", "fine", "mixed"
 
 
 def inputs(graph: Graph, rounds: int = 1) -> Iterator[Array]:
+    # The last pattern repeats the first, and adds only other lengths for dynamic dims.
+    patterns = _PATTERNS if graph.dynamic else _PATTERNS[:-1]
     for turn in range(rounds):
-        for i, pattern in enumerate(_PATTERNS[: None if graph.dynamic else -1]):
+        for i, pattern in enumerate(patterns):
             shape = tuple(_LENGTHS[d][i] if isinstance(d, str) else d for d in graph.dims)
             yield _filled(shape, graph.dtype, pattern, turn)
 

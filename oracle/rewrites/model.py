@@ -57,7 +57,8 @@ def build(graph: Graph) -> Any:
             "alpha": ALPHA if step.op == "LeakyRelu" else None,
         }
         if step.axes is not None and has_second_input(step.op, graph.opset):
-            inputs.append(_hold(proto, step, f"{'shape' if step.op == 'Reshape' else 'axes'}{i}"))
+            name = f"shape{i}" if step.op == "Reshape" else f"axes{i}"
+            inputs.append(_add_axes(proto, step, name))
         elif step.axes is not None:
             value = step.axes[0] if step.op == "Flatten" else step.axes
             attributes[_ATTRIBUTES.get(step.op, "axes")] = value
@@ -69,7 +70,7 @@ def build(graph: Graph) -> Any:
     return model
 
 
-def _hold(proto: Any, step: Step, name: str) -> str:
+def _add_axes(proto: Any, step: Step, name: str) -> str:
     """Add the step's axes to the graph, and return the name to read them by."""
     axes = step.axes or ()
     if step.held == "shared":  # one initializer for every step with these axes

@@ -101,7 +101,7 @@ def _contexts() -> Iterator[Graph]:
         # Siblings that differ in one thing only, or share their axes.
         one = Step(op, (0, 2), 1, held="shared")
         for opset, other in product(
-            (11, 18), (one._replace(axes=(0,)), one._replace(keepdims=0), one._replace(op=op))
+            (11, 18), (one._replace(axes=(0,)), one._replace(keepdims=0), one)
         ):
             yield Graph(dims, (one, other), (1, 2), opset)
         yield Graph(dims, (Step(op), Step(op, noop=True)), (1, 2))

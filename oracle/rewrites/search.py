@@ -29,8 +29,8 @@ _SIZES = {
     "default": ((None, 200), (60, 20)),
     "thorough": ((None, 5000), (None, 1000)),
 }
-_FINDINGS, _INVESTIGATIONS = 6, 24
-"""In one dtype. Past either, the pass is broken enough."""
+_MOST_FINDINGS, _MOST_INVESTIGATIONS = 6, 24
+"""The search in one dtype stops at either: a pass so faulty needs no more evidence."""
 
 
 @dataclass
@@ -42,7 +42,8 @@ class GraphResult(Result):
 
 
 def graphs(dtype: str, seed: int, effort: str) -> Iterator[Graph]:
-    planned, drawn = _SIZES[effort][dtype != "float32"]
+    in_float32, in_others = _SIZES[effort]
+    planned, drawn = in_float32 if dtype == "float32" else in_others
     every = [*plan.planned(), *(plan.empty() if effort == "thorough" else ())]
     if planned is not None:
         Random(dtype).shuffle(every)  # the same part of the plan on every seed
@@ -57,7 +58,8 @@ def graphs(dtype: str, seed: int, effort: str) -> Iterator[Graph]:
 class Search:
     def __init__(self, fn: Pass, source: Source, options: Options, report: Report) -> None:
         self.fn, self.source, self.options, self.report = fn, source, options, report
-        self._decided = False  # whether anything that the pass changed could be judged
+        self._changed = False  # whether the pass changed any graph
+        self._decided = False  # whether any such change could be judged
         self._rewired = False  # and whether that was more than a name or an annotation
         self._unsupported = ""
 
@@ -73,8 +75,9 @@ class Search:
             if options.fail_fast and result.findings:
                 return
         if not self._decided or (self._unsupported and not self._rewired):
-            changed = any(vars(each)["changed"] for each in self.report.results)
-            idle = "every changed graph is undecided" if changed else "the pass changed no graph"
+            idle = (
+                "every changed graph is undecided" if self._changed else "the pass changed no graph"
+            )
             for each in self.report.results:  # the graphs that it left alone prove nothing
                 each.unsupported = self._unsupported or idle
 
@@ -94,14 +97,15 @@ class Search:
                     result.findings.append(self._finding(failed))
             investigations += 1
             seen.append(Counter(cause(failed)))
-            most = 1 if self.options.fail_fast else _FINDINGS
-            if len(result.findings) >= most or investigations >= _INVESTIGATIONS:
+            most = 1 if self.options.fail_fast else _MOST_FINDINGS
+            if len(result.findings) >= most or investigations >= _MOST_INVESTIGATIONS:
                 return
 
     def _try(self, result: GraphResult, graph: Graph, xs: Iterable[Array]) -> Outcome | None:
         trial = Trial(self.fn, graph)
         result.graphs += 1
         result.changed += trial.changed
+        self._changed |= trial.changed
         if not trial.changed:
             result.count(0, Verdict(exact=len(graph.outputs)))
             return None

@@ -31,8 +31,8 @@ def shrink(fn: Pass, found: Outcome) -> Outcome:
         if not graph.valid or fails.cache_info().currsize > BUDGET:
             return False
         trial = Trial(fn, graph)
-        # One input has few values once the graph is small, so there are more of them.
-        same = [found.case.x] * (graph.dims == found.case.graph.dims)
+        same = [found.case.x] if graph.dims == found.case.graph.dims else []
+        # A small graph's input holds few values, so it gets more inputs.
         return trial.changed and still_fails(trial, chain(same, inputs(graph, rounds=3)))
 
     Shrinker(found.case.graph, fails).descend(_simpler_graphs)
@@ -127,7 +127,8 @@ def _plainer_ops(graph: Graph) -> Iterator[Graph]:
     """An op replaced throughout by an earlier one of its table, so that like faults look alike."""
     for op in dict.fromkeys(step.op for step in graph.steps):
         for table in list(UNARY), list(REDUCTIONS):
-            for plainer in table[: table.index(op)] if op in table else ():
+            earlier = table[: table.index(op)] if op in table else []
+            for plainer in earlier:
                 steps = (s._replace(op=plainer) if s.op == op else s for s in graph.steps)
                 yield graph._replace(steps=tuple(steps))
 
@@ -144,19 +145,21 @@ def _plainer(step: Step, rank: int) -> Iterator[Step]:
         yield step._replace(axes=None)
     if step.op in (*REDUCTIONS, "Squeeze") and step.axes:
         yield step._replace(axes=step.reduced(rank))
-        for axis in step.axes if len(step.axes) > 1 else ():
-            yield step._replace(axes=_without(step.axes, axis))
+        if len(step.axes) > 1:
+            for axis in step.axes:
+                yield step._replace(axes=_without(step.axes, axis))
 
 
 def _simpler_inputs(x: Array, graph: Graph) -> Iterator[Array]:
+    """Shorter dynamic dims, then simpler values: in every element at once, and in each alone."""
     for name in dict.fromkeys(dim for dim in graph.dims if isinstance(dim, str)):
         for length in range(1, x.shape[graph.dims.index(name)]):
             for part in slice(length), slice(-length, None):
                 yield x[tuple(part if dim == name else slice(None) for dim in graph.dims)]
     simple = list(dict.fromkeys(np.array([1, 0, -1, 2, -2, 0.5, -0.5]).astype(x.dtype).tolist()))
-    ranks = np.array([simple.index(v) if v in simple else len(simple) for v in x.ravel().tolist()])
+    costs = np.array([simple.index(v) if v in simple else len(simple) for v in x.ravel().tolist()])
     for i in slice(None), *range(x.size):
-        for value in simple[: min(np.ravel(ranks[i]), default=0)]:
+        for value in simple[: min(np.ravel(costs[i]), default=0)]:
             plainer = x.copy()
             plainer.flat[i] = value
             yield plainer

@@ -16,9 +16,8 @@ def save(case: GraphCase, script: str, store: Path) -> Path:
     """Returns the script's path."""
     graph = case.graph._asdict() | {"steps": [step._asdict() for step in case.graph.steps]}
     content = json.dumps({"graph": graph, "shape": case.x.shape, "x": case.x.ravel().tolist()})
-    path = documents.store(store / "rewrites", case.graph.dtype, content.encode()).with_suffix(
-        ".py"
-    )
+    case_file = documents.store(store / "rewrites", case.graph.dtype, content.encode())
+    path = case_file.with_suffix(".py")
     # A script sees its own folder, but `pkg.mod` was found from the current one.
     documents.write_atomically(path, f"import sys\nsys.path.insert(0, '')\n{script}\n".encode())
     return path

@@ -58,7 +58,8 @@ class Trial:
     def outcomes(self, inputs: Iterable[Array]) -> Iterator[Outcome]:
         """One for each input, up to the first failure."""
         for x in inputs:
-            yield (outcome := Outcome(self, GraphCase(self.graph, x), *self._judge(x)))
+            outcome = Outcome(self, GraphCase(self.graph, x), *self._judge(x))
+            yield outcome
             if outcome.verdict.failure:
                 return
 
@@ -90,7 +91,7 @@ class Trial:
             verdict = self._compare(x, i, got, b)
             if verdict.failure:
                 return verdict, i
-            counts += verdict[:3]
+            counts += verdict.exact, verdict.bounded, verdict.undecided
         if misdeclared := self._misdeclared(x, outputs):
             return Verdict(failure=misdeclared), None
         exact, bounded, undecided = counts.tolist()
@@ -109,29 +110,31 @@ class Trial:
         with suppress(Exception):  # subgraphs and functions may refuse the wider type
             wide = evaluator(self.after, widen=x.dtype).run(None, {"x": x})[output]
             wrong = wrong & b.outside(np.asarray(wide, x.dtype))
-        for i in map(int, np.flatnonzero(wrong)[:1]):
+        if wrong.any():
+            i = int(np.flatnonzero(wrong)[0])
             want = Want(b.low.flat[i], b.high.flat[i])
             return Verdict(failure=WrongValue(got.flat[i], want, i))
-        return b._replace(open=b.open | b.outside(got)).tally()
+        return b._replace(unknown=b.unknown | b.outside(got)).tally()
 
     def _misdeclared(self, x: Array, outputs: list[Array]) -> Failure | None:
         """The evaluator ignores declared types, but runtimes hold a model to them."""
         proto = self.after.graph
         fed = next(each for each in proto.input if each.name == "x")
         for declared, array in zip((fed, *proto.output), (x, *outputs), strict=True):
-            tensor = declared.type.tensor_type
-            dims = tensor.shape.dim
-            if (
-                tensor.elem_type != helper.np_dtype_to_tensor_dtype(array.dtype)
-                or len(dims) != array.ndim
-                or any(
-                    dim.HasField("dim_value") and dim.dim_value not in (n, -1)
-                    for dim, n in zip(dims, array.shape, strict=True)
-                )
-            ):
+            if not _fits(declared.type.tensor_type, array):
                 got = f"{declared.name} declared as {helper.printable_type(declared.type)}"
                 return InvalidGraph(got, f"a type that fits {array.dtype}{[*array.shape]}")
         return None
+
+
+def _fits(tensor_type: Any, array: Array) -> bool:
+    dims = tensor_type.shape.dim
+    if tensor_type.elem_type != helper.np_dtype_to_tensor_dtype(array.dtype):
+        return False
+    return len(dims) == array.ndim and all(
+        not dim.HasField("dim_value") or dim.dim_value in (n, -1)
+        for dim, n in zip(dims, array.shape, strict=True)
+    )
 
 
 def _meaning(model: Any) -> list[Any]:

@@ -73,7 +73,7 @@ def _script(outcome: Outcome, failure: Failure, source: Source, index: str) -> I
     if trial.malformed:
         return
     yield f"x = np.array({x.ravel().tolist()}, '{x.dtype}').reshape({x.shape})"
-    if _onnx_will_do(trial, x):
+    if _evaluators_agree(trial, x):
         yield "from onnx.reference import ReferenceEvaluator as evaluator"
     else:
         yield "from oracle.rewrites.evaluate import evaluator"
@@ -90,14 +90,15 @@ def _script(outcome: Outcome, failure: Failure, source: Source, index: str) -> I
     if failure.kind is Kind.VALUE:
         low, high = failure.want.low.item(), failure.want.high.item()
         got = f"got{index}.item()"
-        yield f"assert {f'{got} == {low}' if low == high else f'{low} <= {got} <= {high}'}, got"
+        condition = f"{got} == {low}" if low == high else f"{low} <= {got} <= {high}"
+        yield f"assert {condition}, got"
     elif failure.kind is Kind.SHAPE:
         yield f"assert got.shape == {failure.want}, got.shape"
     else:
         yield f"assert got.dtype == '{failure.want}', got.dtype"
 
 
-def _onnx_will_do(trial: Trial, x: Any) -> bool:
+def _evaluators_agree(trial: Trial, x: Any) -> bool:
     """Whether onnx's own evaluator does as ours does, on the graph before and after."""
 
     def results(make: Any, model: Any) -> Any:
