@@ -38,8 +38,9 @@ def describe(
 def measure_in_worker(worker: Worker, task: Task, options: Options, timeout: float) -> Behaviour:
     check = task.check
     assert check.op is not None
-    for failure in (task.fatal_at or {}).values():
-        return Behaviour(check, crash=failure.got)
+    if task.fatal_at:
+        first_crash = next(iter(task.fatal_at.values()))
+        return Behaviour(check, crash=first_crash.got)
     target = worker.target.ready_for(check.op, check.function)
     return measure(target, check, options.seed, TimedRunner(worker, check))
 

@@ -62,7 +62,7 @@ def choices_for(rules: Rules, *, narrow_accumulators: bool) -> Choices:
 
 
 def strictest(rules: Rules, choices: Choices, passes: Callable[[Rules], bool]) -> Rules | None:
-    """The strictest terms that pass, settled a field at a time from the loosest."""
+    """The strictest rules that pass, settled a field at a time from the loosest."""
     loosest = rules.replace(**{key: values[-1] for key, values in choices.items()})
     # No accumulator is the loosest: float16 has less range, and bfloat16 less precision.
     starts = [loosest.replace(accumulator=name) for name in choices.get("accumulator", ())]

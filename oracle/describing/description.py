@@ -27,8 +27,8 @@ _COLUMNS = {
     "empty": "empty",
     "reproducible": "same bits",
 }
-_OTHERS = ("squares", "variance", "intermediates", "logs", "axes", "keepdims", "ranks", "lengths")
-_OTHERS += ("outputs", "layouts")  # type: ignore[assignment]
+_OTHERS = ["squares", "variance", "intermediates", "logs", "axes", "keepdims", "ranks", "lengths"]
+_OTHERS += ["outputs", "layouts"]
 
 
 @dataclass(repr=False)
@@ -45,7 +45,9 @@ class Description:
         return contract_for(self.behaviours)
 
     def __getitem__(self, key: tuple[OpLike, DTypeLike]) -> Behaviour:
-        return {each.check[:2]: each for each in self.behaviours}[Op(key[0]), dtype_name(key[1])]
+        op, dtype = key
+        by_pair = {(each.check.op, each.check.dtype): each for each in self.behaviours}
+        return by_pair[Op(op), dtype_name(dtype)]
 
     def __repr__(self) -> str:
         return f"<Description of {self.target}>"
@@ -118,14 +120,16 @@ def _cells(behaviour: Behaviour) -> tuple[str, ...]:
 
 
 def _depths(behaviour: Behaviour) -> str:
+    if not behaviour.errors:
+        return "-"
     cells = []
-    for path in PATHS if behaviour.errors else ():
+    for path in PATHS:
         if errors := behaviour.errors.get(path):
             bounded = getattr(behaviour.settings["depth"], path, None)
             cells.append(f"{max(errors.values())}{'' if bounded else '+'}")
         else:
             cells.append("-")
-    return "/".join(cells) or "-"
+    return "/".join(cells)
 
 
 def _listed(dtypes: list[str]) -> str:

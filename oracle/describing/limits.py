@@ -25,7 +25,7 @@ _RANKS = range(9)
 
 
 def with_limits(rules: Rules, runner: Runner) -> Rules:
-    """The terms, narrowed to the calls that the target takes, and with its result type."""
+    """The rules, narrowed to the calls that the target takes, and with its result type."""
     for key in ("lengths", "outputs"):
         if getattr(rules, key) is None:
             takes = partial(_taken, rules=rules, runner=runner)
@@ -33,9 +33,8 @@ def with_limits(rules: Rules, runner: Runner) -> Rules:
     rules = _with_axes(rules, runner)
     plain = simplest(rules)[-1]
     rules = _with_result(rules, plain, runner)
-    if rules.allows(plain.replace(keepdims=True)) and not _taken(
-        plain.replace(keepdims=True), rules, runner
-    ):
+    with_keepdims = plain.replace(keepdims=True)
+    if rules.allows(with_keepdims) and not _taken(with_keepdims, rules, runner):
         rules = rules.replace(keepdims=False)
     return _with_layouts(rules, plain, runner)
 
@@ -66,7 +65,8 @@ def _with_axes(rules: Rules, runner: Runner) -> Rules:
     taken = {}
     for rank, axis in forms:
         if rules.allows_axes(rank, axis, False):
-            x = np.ones(((1,) * rank + (2, 3, 8))[3:], rules.dtype)
+            shape = ((1,) * rank + (2, 3, 8))[3:]  # the last `rank` of ..., 1, 1, 2, 3, 8
+            x = np.ones(shape, rules.dtype)
             case = make_case(rules, x, axis)
             taken[rank, axis] = not rules.allows(case) or _taken(case, rules, runner)
     best, most = rules, 0

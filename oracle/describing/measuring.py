@@ -1,7 +1,7 @@
-"""Finding the strictest terms that one op and dtype meets.
+"""Finding the strictest rules that one op and dtype meets.
 
-It starts from the strictest of all and runs a check's own cases. Each failure that looser terms
-allow is kept as a witness, and the terms become the strictest under which every witness passes.
+It starts from the strictest of all and runs a check's own cases. Each failure that looser rules
+allow is kept as a witness, and the rules become the strictest under which every witness passes.
 """
 
 import math
@@ -54,14 +54,10 @@ def measure(target: Target, check: Check, seed: int, runner: LocalRunner) -> Beh
         if not sizes_taken("lengths", declared, takes):
             return Behaviour(check, missing=first.got)
     rules = with_limits(declared, runner)
-    offered, rules = (
-        rules.options,
-        rules.replace(
-            options=tuple(
-                n for n in rules.options if n not in rules.op.options or n in rules.required
-            )
-        ),
-    )
+    # The search passes only the options that it must. The others are tried afterwards.
+    offered = rules.options
+    optional = set(rules.op.options) - set(rules.required)
+    rules = rules.replace(options=tuple(name for name in offered if name not in optional))
     search = _Search(rules, choices_for(rules, narrow_accumulators=True), runner)
     search.run(seed, target.few_shapes)
     if search.wrong_values and rules.rounds and search.rules.narrowing:
@@ -125,7 +121,7 @@ class _Search:
                 return
 
     def _loosen(self, case: Case, kind: Kind) -> bool:
-        """Move to looser terms that allow what the call did. False if there are none."""
+        """Move to looser rules that allow what the call did. False if there are none."""
         before = self.rules
         if kind in (Kind.RUNS_DIFFER, Kind.BATCHES_DIFFER):
             self.rules = before.replace(
@@ -134,14 +130,16 @@ class _Search:
             return True
         witness = self._witness(case)
         if witness.passes(before):
-            return False  # it comes and goes
+            return False  # the failure did not repeat
         if before.depth and witness.passes(before.replace(depth=None)):
             self.rules = before.replace(depth=self._deepened(before.depth, witness))
             return True
         witnesses = [witness, *self._witnesses]
-        found = strictest(
-            before.replace(depth=None), self._choices, lambda t: all(w.passes(t) for w in witnesses)
-        )
+
+        def all_pass(rules: Rules) -> bool:
+            return all(each.passes(rules) for each in witnesses)
+
+        found = strictest(before.replace(depth=None), self._choices, all_pass)
         if found is None:
             return False
         same_sums = _accumulator(found) == _accumulator(before)
@@ -154,18 +152,19 @@ class _Search:
             response = self._runner.call(case.placed(), self.rules)
         except (Exception, SystemExit) as error:
             return _Witness(case, Raised.of(error))
-        kept = not isinstance(response, NotAnArray) and response.size <= max(
-            case.x.size, math.prod(case.output_shape)
-        )
-        return _Witness(case, response.copy() if kept else response)  # type: ignore[union-attr]
+        # The target may reuse its buffer. A result too large to be right is not worth a copy.
+        largest = max(case.x.size, math.prod(case.output_shape))
+        if not isinstance(response, NotAnArray) and response.size <= largest:
+            response = response.copy()
+        return _Witness(case, response)
 
     def _deepened(self, depths: Depths, witness: _Witness) -> Depths:
         assert not isinstance(witness.response, NotAnArray | Raised)
         case = witness.case
         needed = least_depth(case, witness.response, self.rules)
-        bounded = needed is not None and 64 * needed < case.length
-        path = case.path
-        return depths._replace(**{path: _with_room(needed) if needed and bounded else None})
+        # A depth anywhere near the length is no bound: it is the error growing with the row.
+        depth = _with_room(needed) if needed and 64 * needed < case.length else None
+        return depths._replace(**{case.path: depth})
 
     def _measured_depths(self, few_shapes: bool) -> Depths | None:
         rules = self.rules.replace(depth=Depths(1, 1, 1), reproducible=False)
@@ -197,10 +196,12 @@ class _Search:
                 settings[key] = None
         if rules.depth and not any(rules.depth):
             settings["depth"] = None
-        accumulator = rules.working.name if rules.rounds else ""
-        for name in ("native", "default") if accumulator else ():
-            if rules.replace(accumulator=name).working == rules.working:
-                settings["accumulator"] = name
+        accumulator = ""
+        if rules.rounds:
+            accumulator = rules.working.name
+            for name in ("native", "default"):  # the later wins, as it need not be written
+                if rules.replace(accumulator=name).working == rules.working:
+                    settings["accumulator"] = name
         errors = {path: errors for path, errors in self._errors.items() if errors}
         return Behaviour(
             check,

@@ -1,5 +1,6 @@
 """A chart of the error against the length, for each path."""
 
+import math
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -30,7 +31,7 @@ def draw(description: Description, figure: Any, path: Path) -> None:
     if not measured:
         raise UsageError("there is nothing to plot: no op that was described adds up floats")
     columns = min(len(measured), 4)
-    rows = -(-len(measured) // columns)
+    rows = math.ceil(len(measured) / columns)
     figure.set_size_inches(max(3.4 * columns, 5), 2.6 * rows + 0.8)
     panels = figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).ravel()
     for panel, each in zip(panels, measured, strict=False):

@@ -7,33 +7,23 @@ from typing import Any
 from ..arrays.axes import PATHS
 from ..model.contract import Contract
 from ..model.operation import Op
+from ..model.scopes import key_for
 from .behaviour import Behaviour
 
 Pair = tuple[Op, str]
 
 _DEFAULT = Contract()
-_BY_OP_ONLY = (
-    "nan",
-    "depth",
-    "logs",
-    "squares",
-    "ties",
-    "variance",
-    "intermediates",
-    "options",
-)  # these read wrongly as promises of every op
+# Without an op for a key, these would read as promises of every op.
+_BY_OP_ONLY = ("nan", "depth", "logs", "squares", "ties", "variance", "intermediates", "options")
 
 
 def contract_for(behaviours: Sequence[Behaviour]) -> Contract:
     measured = {(Op(str(b.check.op)), b.check.dtype): b.settings for b in behaviours if b.settings}
     fields: dict[str, Any] = {"ops": list(dict.fromkeys(_name(op) for op, _ in measured))}
     dtypes = {op: tuple(dtype for each, dtype in measured if each is op) for op, _ in measured}
-    listed = {
-        pair: None if dtypes[pair[0]] == pair[0].dtypes else dtypes[pair[0]] for pair in measured
-    }
     every = tuple(dict.fromkeys(dtype for _, dtype in measured))
     alike = all(dtypes[op] == tuple(d for d in every if d in op.dtypes) for op in dtypes)
-    if any(listed.values()):
+    if any(dtypes[op] != op.dtypes for op in dtypes):
         fields["dtypes"] = list(every) if alike else {_name(op): list(dtypes[op]) for op in dtypes}
     for key in dict.fromkeys(key for settings in measured.values() for key in settings):
         values = {pair: settings[key] for pair, settings in measured.items() if key in settings}
@@ -80,7 +70,8 @@ def _depths(values: Mapping[Pair, Any]) -> dict[Any, Any]:
         on_path = {pair: depths and getattr(depths, path) for pair, depths in values.items()}
         for scope, depth in _table("depth", on_path).items():
             paths[scope if isinstance(scope, tuple) else (scope,), depth].append(path)
-    return {
-        (*scope, *each) if len(each) < len(PATHS) else scope[0] if len(scope) == 1 else scope: depth
-        for (scope, depth), each in paths.items()
-    }
+    table = {}
+    for (scope, depth), named in paths.items():
+        parts = scope if len(named) == len(PATHS) else (*scope, *named)
+        table[key_for(parts)] = depth
+    return table
