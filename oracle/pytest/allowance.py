@@ -27,7 +27,7 @@ class Allowance:
         """Under xdist, each worker has all the seconds for its part of the checks."""
         workers = getattr(config, "workerinput", {}).get("workercount", 1)
         own = math.ceil(self._checks / workers)
-        # A worker may get more than its part, and no check is to go without.
+        # A worker may be sent more checks than that, and each must still get some time.
         left = max(self._seconds - self._spent, 0.2 * self._seconds / own)
         start = time.monotonic()
         budget = Budget(self._seconds, start + left)

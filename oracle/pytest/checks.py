@@ -4,7 +4,7 @@ import inspect
 import math
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -50,16 +50,12 @@ def _setting(config: pytest.Config, name: str) -> Any:
 
 def _seconds(config: pytest.Config | None, name: str) -> float | None:
     given = None if config is None else _setting(config, name)
-    if given is not None and (isinstance(given, bool) or not 0 < _number(given) < math.inf):
-        raise UsageError(f"{name} must be a positive number of seconds, not {given!r}")
-    return None if given is None else float(given)
-
-
-def _number(text: str | float) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        return math.nan
+    if given is None:
+        return None
+    with suppress(ValueError):
+        if not isinstance(given, bool) and 0 < float(given) < math.inf:
+            return float(given)
+    raise UsageError(f"{name} must be a positive number of seconds, not {given!r}")
 
 
 class _Subject:
@@ -71,7 +67,7 @@ class _Subject:
         self.request = request
         self.name = ""
         self.checks: list[Check] = []
-        self.allowance: Allowance | None = None  # of its own
+        self.allowance: Allowance | None = None  # from the decorator's `budget`
         self._load, self._isolate = load, isolate
         self._workers: Workers | None = None
 
@@ -80,9 +76,10 @@ class _Subject:
         return self._load()
 
     def workers(self, config: pytest.Config | None) -> Workers | None:
-        timeout = _seconds(config, "oracle_timeout")  # which only a worker can keep
+        timeout = _seconds(config, "oracle_timeout")  # only a worker can be timed out
         asked = config is not None and (_setting(config, "oracle_isolate") or timeout)
-        if self._workers is None and (asked if self._isolate is None else self._isolate):
+        isolate = asked if self._isolate is None else self._isolate
+        if isolate and self._workers is None:
             self._workers = Workers(self._load, 1, timeout or 60)
             if config is not None:
                 config.add_cleanup(self._workers.close)
@@ -161,15 +158,10 @@ class PytestCheck:
         config = run.item.config if run else None
         try:
             options, allowance = self._options(), self._allowance()
-            with (
-                allowance.turn(config) if allowance else nullcontext((None, None)) as (
-                    budget,
-                    share,
-                )
-            ):
-                report = subject.run(
-                    self._check, replace(options, budget=budget, share=share), config
-                )
+            turn = allowance.turn(config) if allowance else nullcontext((None, None))
+            with turn as (budget, share):
+                options = replace(options, budget=budget, share=share)
+                report = subject.run(self._check, options, config)
         except UsageError as error:
             message = "\n\n".join([str(error), *getattr(error, "__notes__", [])])
             raise pytest.fail.Exception(printable(message), pytrace=False) from None
@@ -213,9 +205,9 @@ def parametrize_with_checks(
     __tracebackhide__ = True
     try:
         asked = None if ops is None else as_list(ops)
-        own = None if isinstance(contract, Contract) else find(Path.cwd())
+        project = None if isinstance(contract, Contract) else find(Path.cwd())
         load = partial(
-            resolve, target, contract, as_list(known), ops=asked, cwd=Path.cwd(), project=own
+            resolve, target, contract, as_list(known), ops=asked, cwd=Path.cwd(), project=project
         )
         subject = _Subject(load, Request(), isolate)
         resolved = subject.target
