@@ -128,10 +128,8 @@ def _decode(call: _Call) -> Case:
             layouts[name] = each.layout
     if call.upstream is not None:
         shape = Case(call.op, x, call.axis, call.keepdims).output_shape
-        arguments["upstream"], layouts["upstream"] = (
-            _unpack(call.upstream, x.dtype, shape),
-            Layout(),
-        )
+        arguments["upstream"] = _unpack(call.upstream, x.dtype, shape)
+        layouts["upstream"] = Layout()
     how = call.axis, call.keepdims
     case = Case(
         call.op, x, *how, layout=call.layout, layouts=layouts, in_range=call.in_range, **arguments
@@ -162,6 +160,7 @@ def decoded(file: File) -> Calls:
 
 def dumps(calls: Calls) -> bytes:
     file = encoded(calls)
+    # The empty fields are filled in below. They are here so that they come first in the file.
     head = {"format": "reduction-oracle case", "version": VERSION, "summary": "", "op": ""}
     fields = head | structs.asdict(file)
     del fields["upstream"]
@@ -194,12 +193,13 @@ def stored_calls(folder: Path, op: Op, dtype: DType) -> list[Calls]:
     """The store's cases of one op and dtype, whatever their files are called."""
     files = sorted(path for path in folder.glob("*.[jJ][sS][oO][nN]") if path.is_file())
     wanted = {(name.lower(), dtype.name) for name in (op, *op.names)}
-    return [load_calls(path) for path in files if _subject(path, path.stat().st_mtime_ns) in wanted]
+    chosen = (path for path in files if _op_and_dtype(path, path.stat().st_mtime_ns) in wanted)
+    return [load_calls(path) for path in chosen]
 
 
 @lru_cache(maxsize=4096)
-def _subject(path: Path, modified: int) -> tuple[str, str] | None:
-    """A file's op and dtype. Every check asks about every file, so the answers are kept."""
+def _op_and_dtype(path: Path, modified: int) -> tuple[str, str] | None:
+    """A file's op and dtype. Every check asks, so it is cached until `modified` changes."""
     try:
         with documents.loading(path):
             file = documents.read(path, File, "case", VERSION, MAX_BYTES)

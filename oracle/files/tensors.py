@@ -9,6 +9,7 @@ import safetensors.numpy
 
 from ..arrays.dtypes import DTYPES, Array, as_dtype
 
+# By safetensors' own names, such as U8, I32, BF16 and BOOL.
 _NAMES = {
     name.replace("uint", "u").replace("int", "i").replace("float", "f").upper(): name
     for name in DTYPES

@@ -15,7 +15,7 @@ Exact: TypeAlias = Fraction | int | float
 
 
 class Terms(Protocol):
-    """Python numbers."""
+    """A sized iterable of Python numbers."""
 
     def __len__(self) -> int: ...
 
@@ -80,11 +80,11 @@ def winners(terms: Terms, pick: Callable[[Any, Any], Any]) -> list[int]:
 
 
 class Sum:
-    """Of the terms' first or second powers."""
+    """The sum of the terms' first or second powers."""
 
     def __init__(self, power: int = 1) -> None:
         self._power, self._special = power, 0.0
-        self._numerators: defaultdict[int, int] = defaultdict(int)  # by denominator, to be short
+        self._numerators: defaultdict[int, int] = defaultdict(int)  # by denominator, for speed
 
     def extend(self, terms: Terms) -> Self:
         power, numerators = self._power, self._numerators
@@ -169,8 +169,8 @@ class LogSumInFloats:
         logarithm = math.log(math.fsum(math.exp(term - peak) for term in chain(*self._pieces)))
         # Rounding a gap moves its weight by the gap's size, which is under log(n) on average.
         roundings = 4 + math.log(sum(map(len, self._pieces))) + 2 * logarithm
-        value, doubt = Fraction(peak) + Fraction(logarithm), Fraction(roundings) / 2**53
-        return Between(value - doubt, value + doubt)
+        value, error = Fraction(peak) + Fraction(logarithm), Fraction(roundings) / 2**53
+        return Between(value - error, value + error)
 
 
 class Product:
@@ -223,5 +223,5 @@ def context(bits: int) -> Any:
 def around(value: Any, roundings: int, bits: int) -> tuple[Fraction, Fraction]:
     """Bounds on a non-negative mpmath number that was rounded so many times."""
     exact = int(value.man) * Fraction(2) ** int(value.exp)
-    doubt = exact * Fraction(4 * roundings, 2**bits)
-    return exact - doubt, exact + doubt
+    error = exact * Fraction(4 * roundings, 2**bits)
+    return exact - error, exact + error

@@ -68,7 +68,8 @@ def evaluate(case: Case, rules: Rules) -> Array:
     op, rows = rules.operation(case), Rows.of(case)
     result, width = op.result(rules), op.form.width(case)
     values = []
-    for i, index in enumerate(_slices(case) if op.form.independent else [(...,)]):
+    indices = _slices(case) if op.form.independent else [(...,)]  # or all of `x` is one row
+    for i, index in enumerate(indices):
         row = rows.row(i)._replace(terms=case.x[index].ravel().tolist())
         results = cache(partial(op.exact, row, rules))
         for column in range(width):

@@ -14,7 +14,7 @@ def round_float(value: Exact, to: Format) -> float:
     top, bottom = map(abs, value.as_integer_ratio())
     exponent = top.bit_length() - bottom.bit_length()
     if top << max(-exponent, 0) < bottom << max(exponent, 0):
-        exponent -= 1
+        exponent -= 1  # so that it is the floor of log2(top / bottom)
     last = max(exponent, 1 - to.max_exponent) + 1 - to.precision  # the place of the last bit
     top, bottom = top << max(-last, 0), bottom << max(last, 0)
     units, rest = divmod(top, bottom)

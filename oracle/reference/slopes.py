@@ -17,6 +17,7 @@ def times(a: Exact, b: Exact) -> Exact:
     """An exact product, in which infinities and NaN behave as they do in floats."""
     if all(not isinstance(each, float) or math.isfinite(each) for each in (a, b)):
         return Fraction(a) * Fraction(b)
+    # Only the sign of a finite factor matters, and a fraction may be too large for a float.
     return math.prod(e if isinstance(e, float) else (e > 0) - (e < 0) for e in (a, b))
 
 
@@ -54,6 +55,7 @@ def of_product(terms: Terms, bits: int) -> Slope:
 
     @cache
     def without(special: str | None) -> float:
+        """The product of the other specials. They go by `repr`, as NaN != NaN and 0.0 == -0.0."""
         rest = [repr(terms[i]) for i in specials]
         if special is not None:
             rest.remove(special)
@@ -70,6 +72,7 @@ def of_product(terms: Terms, bits: int) -> Slope:
 
 
 def shared_by(terms: Terms, winner: Exact) -> Slope:
+    """The slope of a minimum or maximum, which the terms that tie for it share equally."""
     if winner != winner:
         return lambda i: exactly(math.nan)
     ties = terms.count(winner)
