@@ -35,12 +35,12 @@ def is_namespace(thing: Any) -> bool:
     return isinstance(thing, ModuleType) and {"__array_api_version__", "asarray"} <= set(dir(thing))
 
 
-def _result_dtype(op: Op, dtype: DType, narrow: set[str]) -> DType:
-    """`narrow` has the kinds of default type that are int32: "integral", "indexing" or both."""
+def _result_dtype(op: Op, dtype: DType, int32_kinds: set[str]) -> DType:
+    """`int32_kinds` are the kinds of default type that are int32: "integral" or "indexing"."""
     usual = op.default_result(dtype)
     if op in (Op.ARGMIN, Op.ARGMAX, Op.COUNT_NONZERO):
-        return np.dtype(np.int32) if "indexing" in narrow else usual
-    if "integral" in narrow and "overflow" in op.fields and usual.kind in "iu":
+        return np.dtype(np.int32) if "indexing" in int32_kinds else usual
+    if "integral" in int32_kinds and "overflow" in op.fields and usual.kind in "iu":
         return usual if dtype.itemsize == 8 else np.dtype(f"{usual.kind}4")
     return usual
 
@@ -73,9 +73,9 @@ class ArrayApiAdapter(FunctionAdapter):
     def __init__(self, module: ModuleType, reference: Source) -> None:
         super().__init__(in_namespace(module, module.__name__, Source((), "xp")), CONTRACT)
         self._module, self._reference = module, reference
-        self._narrow, self._dtypes = _inspect(module)
-        if self._narrow:
-            result_dtype = partial(_result_dtype, narrow=self._narrow)
+        self._int32_kinds, self._dtypes = _inspect(module)
+        if self._int32_kinds:
+            result_dtype = partial(_result_dtype, int32_kinds=self._int32_kinds)
             self.contract = self.contract.replace(result_dtype=result_dtype)
         if Op.ADD in self.functions and Op.SQUARE_ADD not in self.functions:
             self.ops += (Op.SQUARE_ADD,)
@@ -95,7 +95,7 @@ class ArrayApiAdapter(FunctionAdapter):
             return on_input(case, spelled, "xp.asarray(x)")
         wide = square_type(case)
         if case.x.dtype.kind in "biu":
-            wide = _result_dtype(case.op, case.x.dtype, self._narrow).name
+            wide = _result_dtype(case.op, case.x.dtype, self._int32_kinds).name
         call = f"xp.sum(xp.square(xp.astype(xp.asarray(x), xp.{wide})), {keywords(case)})"
         return f"xp.astype({call}, xp.asarray(x).dtype)" if wide == "float32" else call
 

@@ -51,15 +51,16 @@ class Chain:
         if len(axes) == 1:
             return self._step(op, x, axes[0]).reshape(case.output_shape)
         carried = _carried(rules)
-        first = carried if rules.floating and is_float(carried) else x.dtype
-        later = getattr(op, "combiner", None) or op
-        if not (self._can(op, first) and self._can(later, carried)):
+        first_dtype = carried if rules.floating and is_float(carried) else x.dtype
+        combiner = getattr(op, "combiner", None) or op
+        if not (self._can(op, first_dtype) and self._can(combiner, carried)):
             # With no way to combine partial results rightly, lay the terms along one axis.
             rows = case.rows().reshape((1,) * (x.ndim - 2) + (case.outputs, case.length))
             return self._step(op, np.ascontiguousarray(rows), x.ndim - 1).reshape(case.output_shape)
-        x = self._step(op, x.astype(first, copy=False), axes[-1])
+        x = self._step(op, x.astype(first_dtype, copy=False), axes[-1])
         for axis in reversed(axes[:-1]):
-            x = self._step(later, x, axis)
+            x = self._step(combiner, x, axis)
+        # Any other type is the back end's fault, which a cast would hide.
         return x.astype(rules.result if x.dtype == carried else x.dtype).reshape(case.output_shape)
 
     def _step(self, op: Op, x: Array, axis: int) -> Array:

@@ -1,5 +1,7 @@
 """The built-in target `dask`."""
 
+import math
+
 from ..arrays.axes import Shape
 from ..model.case import Case
 from ..model.contract import Contract
@@ -50,10 +52,10 @@ _CHUNKINGS = ((2, 2), (1, 1), (5, 1), (3, 1), (1, 3))
 
 
 def chunks(shape: Shape) -> Shape:
-    """The shape alone picks the chunking, which so holds still while values are minimised."""
+    """The shape alone picks the chunking, so that it stays the same while values are minimised."""
     longest_first = sorted(range(len(shape)), key=lambda i: -shape[i])
     pieces = dict(zip(longest_first, _CHUNKINGS[sum(shape) % len(_CHUNKINGS)], strict=False))
-    return tuple(max(-(-n // pieces.get(i, 1)), 1) for i, n in enumerate(shape))
+    return tuple(max(math.ceil(n / pieces.get(i, 1)), 1) for i, n in enumerate(shape))
 
 
 def _array(name: str, shape: Shape) -> str:
@@ -72,7 +74,7 @@ class Dask(Scripted):
     def source(self, case: Case) -> Source:
         entry, _ = _CALLS[case.op.names[0]]
         wide = square_type(case)
-        narrowed = ".astype(x.dtype)" * (wide == "float32")
+        narrowed = ".astype(x.dtype)" if wide == "float32" else ""
         call = written(entry, case, _array("x", case.x.shape), _spell, wide=wide, narrowed=narrowed)
         return Source(self.imports, f"{call}.compute(scheduler='synchronous')")
 

@@ -62,8 +62,9 @@ class Function:
         self._keywords = {
             name: self._named(name) for name in (*op.operands, *op.params, *op.options)
         }
-        needed = [name for name, param in op.params.items() if param.default is None]
-        self._needed = [*op.operands, *needed]
+        needed = [*op.operands, *(name for name, p in op.params.items() if p.default is None)]
+        # These go by position if the function has other names for any of them.
+        self._by_position = [] if all(self._keywords[name] for name in needed) else needed
 
     def _keyword(self, spellings: tuple[str, ...]) -> str | None:
         for name in spellings:
@@ -104,7 +105,8 @@ class Function:
         """Parameters that may be meant for the axis or keepdims, under a name that we lack."""
         form = self.op.form
         lacks_axis = form.passes_axis and self.axis not in self._names
-        if not lacks_axis and (not form.passes_keepdims or self.keepdims in self._names):
+        lacks_keepdims = form.passes_keepdims and self.keepdims not in self._names
+        if not (lacks_axis or lacks_keepdims):
             return []
         passed = (
             self.axis,
@@ -112,22 +114,21 @@ class Function:
             *self._keywords.values(),
             *getattr(self.call, "keywords", ()),
         )
-        skipped = 0 if all(self._keywords[name] for name in self._needed) else len(self._needed)
-        return [name for name in self._names[skipped:] if name not in passed]
+        return [name for name in self._names[len(self._by_position) :] if name not in passed]
 
     def _arguments(
         self, case: Case, value_of: Callable[[str], Any], plain: Callable[[Any], Any]
     ) -> tuple[list[Any], dict[str, Any]]:
         given = {self.axis: plain(case.axis), self.keepdims: plain(case.keepdims)}
-        # Operands go by position if the function has other names for any of them.
-        by_position = [] if all(self._keywords[name] for name in self._needed) else self._needed
         for name, value in case.arguments.items():
+            if name == "upstream" or name in self._by_position:
+                continue
             at_default = name in self.op.params and value == self.op.params[name].default
-            if name != "upstream" and name not in by_position:
-                given[self._keywords[name] or (None if at_default else name)] = value_of(name)
+            if self._keywords[name] or not at_default:
+                given[self._keywords[name] or name] = value_of(name)
         named = {name: value for name, value in given.items() if name is not None}
         positional = [named.pop(name) for name in self._positional if name in named]
-        return [*map(value_of, by_position), *positional], named
+        return [*map(value_of, self._by_position), *positional], named
 
     def __call__(self, x: Any, case: Case) -> Any:
         def value_of(name: str) -> Any:
@@ -211,9 +212,9 @@ def in_mapping(mapping: Mapping[Any, Any], source: Source | None = None) -> dict
         if Op(key) in functions:
             raise UsageError(f"the mapping has two entries for {Op(key)}")
         entry = source and source._replace(call=f"{source.call}[{str(key)!r}]")
-        functions[Op(key)] = Function(
-            Op(key), call, entry if source not in (None, UNNAMED) else importable(call) or entry
-        )
+        if source in (None, UNNAMED):  # a script cannot reach the mapping, but maybe the function
+            entry = importable(call) or entry
+        functions[Op(key)] = Function(Op(key), call, entry)
     return functions
 
 

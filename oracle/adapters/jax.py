@@ -77,8 +77,8 @@ def _spell(case: Case, name: str, device: str | None) -> str:
     return f"jnp.{value}" if name == "dtype" else literal(value)
 
 
-def _finished(result: str, case: Case, contract: Contract) -> str:
-    # Only where it is needed: x64 also changes the types of a function's own constants. Indices
+def _as_numpy(result: str, case: Case, contract: Contract) -> str:
+    # x64 only where it is needed: it also changes the types of a function's own constants. Indices
     # do not need it, since they fit in int32.
     computed = case.arguments.get("dtype") or contract.rules(case.op, case.x.dtype).result
     dtypes = [case.x.dtype, as_dtype(computed)]
@@ -139,7 +139,7 @@ class JaxAdapter(ScriptedFunctions, Differentiable, _OnDevice):
         x, upstream = _array("x", self.device), _array("upstream", self.device)
         gradient = f"jax.vjp(lambda t: {call('t')}, {x})[1]({upstream})[0]"
         result = on_input(case, call, x) if case.upstream is None else gradient
-        return Source(_IMPORTS, _finished(result, case, self.contract))
+        return Source(_IMPORTS, _as_numpy(result, case, self.contract))
 
     def reduce(self, case: Case) -> Any:
         _programs.make_room(case)
@@ -260,18 +260,18 @@ class Jax(Scripted, Differentiable, _OnDevice):
 
     def source(self, case: Case) -> Source:
         x, spell = _array("x", self.device), partial(_spell, device=self.device)
-        f, _ = _CALLS[case.op.names[0]]
-        name = f.partition("(")[0]
+        entry, _ = _CALLS[case.op.names[0]]
+        name = entry.partition("(")[0]
         setup = [*_IMPORTS, *([_HELPERS[name]] if name in _HELPERS else [])]
         more = f", wide={square_type(case)!r}" if case.op is Op.SQUARE_ADD else ""
         if case.upstream is None:
-            call = f"{f}({{x}}, {{keywords}}{more})" if more else f
+            call = f"{entry}({{x}}, {{keywords}}{more})" if more else entry
             result = on_input(case, lambda t: written(call, case, t, spell), x)
         else:
             setup.append(_GRADIENT)
             upstream = _array("upstream", self.device)
-            result = f"gradient({x}, {upstream}, f={f}, {keywords(case, spell)}{more})"
-        return Source(tuple(setup), _finished(result, case, self.contract))
+            result = f"gradient({x}, {upstream}, f={entry}, {keywords(case, spell)}{more})"
+        return Source(tuple(setup), _as_numpy(result, case, self.contract))
 
     def reduce(self, case: Case) -> Any:
         _programs.make_room(case)

@@ -43,13 +43,15 @@ def load(spec: str, cwd: Path) -> Loaded:
             path = Path(where).with_suffix(".py")
             folder, module = (cwd / path).resolve().parent, _from_file(path, cwd)
         else:
-            with importing_from(folder := cwd.resolve()):
+            folder = cwd.resolve()
+            with importing_from(folder):
                 module = importlib.import_module(where)
     except UsageError:
         raise
     except (Exception, SystemExit) as error:
         raise UsageError(f"cannot import {where}: {summary(error)}") from error
-    thing, source = module, reference_to(module) if module.__name__ in _files else _import(where)
+    thing = module
+    source = reference_to(module) if module.__name__ in _files else _import(where)
     for part in attribute.split(".") if attribute else ():
         if not hasattr(thing, part):
             raise UsageError(f"{where} has no attribute {attribute!r}")

@@ -61,7 +61,7 @@ class NumPy(Scripted):
     def source(self, case: Case) -> Source:
         call, _ = _CALLS[case.op.names[0]]
         wide = square_type(case)
-        narrowed = ".astype(x.dtype)" * (wide == "float32")
+        narrowed = ".astype(x.dtype)" if wide == "float32" else ""
         return Source((), written(call, case, wide=wide, narrowed=narrowed))
 
 

@@ -92,7 +92,7 @@ def _axes_are_an_input(op: Op, opset: int) -> bool:
 
 
 def opset_of(case: Case) -> int:
-    """The rank and `keepdims` pick the opset, which so holds still while lengths and values shrink.
+    """The rank and `keepdims` pick the opset, so it stays the same as lengths and values shrink.
 
     Each rank meets both opsets, and so does each value of `keepdims`.
     """
@@ -142,17 +142,18 @@ def model_source(case: Case) -> str:
     """An expression for the model. It needs `import onnx.parser`."""
     op, opset = case.op, opset_of(case)
     axis, constant = _axis(case, opset)
-    attributes = [f"keepdims={case.keepdims:d}" * op.form.passes_keepdims, axis]
+    attributes = [f"keepdims={case.keepdims:d}" if op.form.passes_keepdims else "", axis]
     attributes += [f"{_NAMES.get(name, name)}={case.arguments[name]}" for name in op.params]
     listed = ", ".join(filter(None, attributes))
+    node = f"{NODES[op].name}<{listed}>" if listed else NODES[op].name
     arrays = _inputs(case)
     declared = ", ".join(
         f"{_type(dtype)}{list(shape) or ''} {name}" for name, (dtype, shape, _) in arrays.items()
     )
-    inputs = ", ".join([*arrays, *["axes"] * bool(constant)])
+    inputs = ", ".join([*arrays, "axes"] if constant else arrays)
     text = (
         f'<ir_version: 9, opset_import: ["": {opset}]> '
         f"g ({declared}) => ({_type(op.same_result(case.x.dtype))}[] y) "
-        f"{constant}{{ y = {NODES[op].name}{listed and f'<{listed}>'}({inputs}) }}"
+        f"{constant}{{ y = {node}({inputs}) }}"
     )
     return f"onnx.parser.parse_model({text!r})"

@@ -26,7 +26,7 @@ NUMPY_DTYPES = tuple(name for name in DTYPES if name != "bfloat16")
 
 
 @cache
-def _names(setup: tuple[str, ...]) -> dict[str, Any]:
+def _globals_after(setup: tuple[str, ...]) -> dict[str, Any]:
     names: dict[str, Any] = {"np": np}
     exec(_compiled("\n".join(setup), "exec"), names)
     return names
@@ -38,7 +38,7 @@ def _compiled(text: str, mode: str) -> CodeType:
 
 
 def run(source: Source, case: Case, **more: Any) -> Any:
-    names = {**_names(source.setup), "x": case.x, **more}
+    names = {**_globals_after(source.setup), "x": case.x, **more}
     names |= {variable(name): value for name, value in case.arguments.items()}
     return eval(_compiled(source.call, "eval"), names)
 
@@ -88,7 +88,7 @@ class Scripted(ABC):
     imports: tuple[str, ...]
 
     def __init__(self) -> None:
-        _names(self.imports)  # a missing library shows now, and not as a refusal of each op
+        _globals_after(self.imports)  # a missing library shows now, and not as a refusal of each op
 
     @abstractmethod
     def source(self, case: Case) -> Source: ...

@@ -24,9 +24,11 @@ def variable(name: str) -> str:
 
 def literal(value: Any) -> str:
     exact = value.item() if isinstance(value, np.generic) else value
-    if isinstance(exact, float) and not math.isfinite(exact):
-        return "np.nan" if exact != exact else "np.inf" if exact > 0 else "-np.inf"
-    return repr(exact)
+    if not isinstance(exact, float) or math.isfinite(exact):
+        return repr(exact)
+    if math.isnan(exact):
+        return "np.nan"
+    return "np.inf" if exact > 0 else "-np.inf"
 
 
 def numpy_type(name: str) -> str:

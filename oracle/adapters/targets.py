@@ -2,7 +2,7 @@
 
 import importlib
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from inspect import ismodule
@@ -78,10 +78,9 @@ class Target:
         if function is None or not function.required:
             return rules
         options = tuple(dict.fromkeys((*rules.options, *function.required)))
-        columns = (
-            getattr(op.options[name], "role", None) is Role.COLUMN for name in function.required
-        )
-        axes = "last" if any(columns) and rules.axes != "all" else rules.axes
+        # An option with a value for each column, such as a weight, goes with the last axis.
+        roles = [getattr(op.options[name], "role", None) for name in function.required]
+        axes = "last" if Role.COLUMN in roles and rules.axes != "all" else rules.axes
         return rules.replace(options=options, required=function.required, axes=axes)
 
     def function(self, op: Op) -> Function | None:
@@ -217,9 +216,8 @@ def _locate(target: Any, cwd: Path) -> _Located:
 def _name(spec: str | None, thing: Any) -> str:
     if spec is not None:
         where, attribute = loading.split(spec)
-        return (Path(where).stem if where.endswith(".py") else where) + (
-            attribute and f".{attribute}"
-        )
+        module = Path(where).stem if where.endswith(".py") else where
+        return f"{module}.{attribute}" if attribute else module
     if isinstance(thing, Mapping):
         return "functions"
     return str(getattr(thing, "name", None) or getattr(thing, "__name__", type(thing).__name__))
@@ -232,7 +230,7 @@ def _instance(kind: type) -> Any:
         raise UsageError(f"cannot make a {kind.__name__}: {summary(error)}") from error
 
 
-def _adapt(thing: Any, name: str, reference: Source, ops: Any) -> Any:
+def _adapt(thing: Any, name: str, reference: Source, ops: list[Op] | None) -> Any:
     if isinstance(thing, Mapping):
         return FunctionAdapter(in_mapping(thing, reference))
     if is_namespace(thing):
@@ -243,9 +241,8 @@ def _adapt(thing: Any, name: str, reference: Source, ops: Any) -> Any:
         return FunctionAdapter(in_namespace(thing, name, reference))
     if hasattr(thing, "reduce") and hasattr(thing, "contract"):
         return thing
-    asked = [] if ops is None else as_list(ops)
     try:
-        op = Op(asked[0] if len(asked) == 1 else name.rpartition(".")[2])
+        op = Op(ops[0] if ops and len(ops) == 1 else name.rpartition(".")[2])
     except UsageError:
         raise UsageError(f"cannot tell which op {name} computes; name exactly one op") from None
     adapter = FunctionAdapter(in_mapping({op: thing}))
@@ -253,7 +250,8 @@ def _adapt(thing: Any, name: str, reference: Source, ops: Any) -> Any:
     return adapter
 
 
-def _declared(owners: list[Any], name: str) -> Any:
+def _declared(owners: list[Any], name: str) -> Iterator[Any]:
+    """The attribute of that name, from each of the owners that has it."""
     found = (getattr(owner, name, None) for owner in owners)
     # A library may have a function or submodule of the same name, for its own ends.
     return (

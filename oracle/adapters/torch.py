@@ -71,10 +71,11 @@ def writing(out, t, call):
 def _tensor(name: str, array: Array, device: str) -> str:
     if min(array.strides, default=0) < 0:  # torch has no negative strides
         name += ".copy('K')"
-    brain = array.dtype.name == "bfloat16"  # torch does not know NumPy's
-    name += ".view(np.int16)" * brain
+    is_bfloat16 = array.dtype.name == "bfloat16"
+    if is_bfloat16:  # torch does not know NumPy's, so it travels as its bits
+        name += ".view(np.int16)"
     made = f"torch.from_numpy({name})" if device == "cpu" else f"to_device({name}, {device!r})"
-    return made + ".view(torch.bfloat16)" * brain
+    return f"{made}.view(torch.bfloat16)" if is_bfloat16 else made
 
 
 def _spell(case: Case, name: str, device: str) -> str:
@@ -87,7 +88,8 @@ def _spell(case: Case, name: str, device: str) -> str:
 
 
 def _script(case: Case, call: Call, device: str, helpers: tuple[str, ...] = ()) -> Source:
-    setup = ("import torch", _TO_NUMPY, *[_TO_DEVICE] * (device != "cpu"), *helpers)
+    conversions = [_TO_NUMPY] if device == "cpu" else [_TO_NUMPY, _TO_DEVICE]
+    setup = ("import torch", *conversions, *helpers)
     x = _tensor("x", case.x, device)
     if case.upstream is not None:
         upstream = _tensor("upstream", case.upstream, device)
@@ -244,7 +246,8 @@ CONTRACT = Contract(
 
 def _call(case: Case, device: str, t: str) -> str:
     call, _ = _CALLS[case.op.names[0]]
-    wide = square_type(case).removeprefix("u")
+    wide = square_type(case).removeprefix("u")  # torch sums unsigned types in int64
+    was_widened = wide == "float32" and case.x.dtype.name != wide
     return written(
         call,
         case,
@@ -254,7 +257,7 @@ def _call(case: Case, device: str, t: str) -> str:
         dims=(case.axes or 0) if case.axis is None else case.axis,
         identity=literal(case.op.identity(case.x.dtype)),
         wide=wide,
-        narrowed=f".to(torch.{case.x.dtype})" * (wide == "float32" != case.x.dtype.name),
+        narrowed=f".to(torch.{case.x.dtype})" if was_widened else "",
     )
 
 
