@@ -1,7 +1,7 @@
 """What an implementation promises, where specifications leave a choice."""
 
 import dataclasses
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -11,21 +11,15 @@ from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 from numpy.typing import DTypeLike
 
 from ..arrays.axes import PATHS
-from ..arrays.dtypes import (
-    DTYPES,
-    FORMATS,
-    DType,
-    as_dtype,
-    dtype_name,
-    name_of,
-)
+from ..arrays.dtypes import DTYPES, FORMATS, DType, as_dtype, dtype_name, name_of
 from ..arrays.sizes import common
 from ..errors import UsageError, unknown
 from ..project import Project
 from .limits import checked_sizes, checked_values, refuse_empty_limits
 from .operation import Op, OpLike, every_op, refuse_result
 from .rules import Depths, Rules
-from .scopes import EVERYWHERE, Scope, refuse_idle, scopes_of
+from .scopes import EVERYWHERE, Scope, key_for, refuse_idle, scopes_of
+from .setting_text import as_text, split_setting, texts_in_toml
 
 T = TypeVar("T")
 Scoped: TypeAlias = T | Mapping[Any, T]
@@ -62,8 +56,7 @@ class Setting(NamedTuple):
     @property
     def option(self) -> str:
         """As the command line takes it."""
-        name = ".".join([*filter(None, self.scope), self.key])
-        return f"--contract {name}={as_text(self.value)}"
+        return self._option_for(self.scope.parts)
 
     @staticmethod
     def jointly(settings: "Sequence[Setting]") -> str:
@@ -71,15 +64,23 @@ class Setting(NamedTuple):
         first = settings[0]
         if first.scope == EVERYWHERE:
             return str(first)
-        scope = (*(str(each.scope.op) for each in settings), *filter(None, first.scope[1:]))
-        value = list(first.value) if isinstance(first.value, tuple) else first.value
-        option = first.option.replace(str(first.scope.op), ".".join(scope[: len(settings)]), 1)
-        return f"Contract({first.key}={{{scope!r}: {value!r}}}), or {option}"
+        ops = [str(each.scope.op) for each in settings]
+        parts = (*ops, *first.scope._replace(op=None).parts)
+        value = {parts: first._written_value}
+        return f"Contract({first.key}={value!r}), or {first._option_for(parts)}"
 
     def __str__(self) -> str:
-        value = list(self.value) if isinstance(self.value, tuple) else self.value
-        value = value if self.scope == EVERYWHERE else {_as_key(self.scope): value}
+        value = self._written_value
+        if self.scope != EVERYWHERE:
+            value = {key_for(self.scope.parts): value}
         return f"Contract({self.key}={value!r}), or {self.option}"
+
+    @property
+    def _written_value(self) -> Any:
+        return list(self.value) if isinstance(self.value, tuple) else self.value
+
+    def _option_for(self, scope: Sequence[str]) -> str:
+        return f"--contract {'.'.join([*scope, self.key])}={as_text(self.value)}"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -130,7 +131,7 @@ class Contract:
         """The value of one field for an op and a dtype's name."""
         return _look_up(self._table[key], Scope(op, dtype, path), _DEFAULTS[key])
 
-    def rules(self, op: OpLike, dtype: DTypeLike) -> "Rules":
+    def rules(self, op: OpLike, dtype: DTypeLike) -> Rules:
         """Every choice, settled for one op and dtype."""
         key = Op(op), as_dtype(dtype)
         if key not in self._settled:
@@ -138,10 +139,10 @@ class Contract:
         return self._settled[key]
 
     @cached_property
-    def _settled(self) -> "dict[tuple[Op, DType], Rules]":
+    def _settled(self) -> dict[tuple[Op, DType], Rules]:
         return {}
 
-    def _settle(self, op: Op, dtype: DType) -> "Rules":
+    def _settle(self, op: Op, dtype: DType) -> Rules:
         keys = (key for key in self._table if key != "dtypes")
         settings = {key: self.setting(key, op, name_of(dtype)) for key in keys}
         if callable(rule := settings["result_dtype"]):
@@ -160,12 +161,6 @@ class Contract:
             settings[key] = common(settings[key], getattr(op, key))
         rules = Rules(op, dtype, **settings)
         refuse_empty_limits(rules)
-        forms = product(rules.ranks or [1], (None, -1, 0))
-        if not any(rules.allows_axes(n, axis, False) for n, axis in forms if n or axis is None):
-            raise UsageError(
-                f"the contract allows no case of {op}: "
-                f"axes={rules.axes} leaves no call for ranks={list(rules.ranks or ())}"
-            )
         return rules
 
     def replace(self, **changes: Any) -> "Contract":
@@ -209,7 +204,7 @@ class Contract:
         for key, value in fields.items():
             if isinstance(value, Mapping):
                 fields[key] = {
-                    _as_key(k) if isinstance(k, Scope) else k: v for k, v in value.items()
+                    key_for(k.parts) if isinstance(k, Scope) else k: v for k, v in value.items()
                 }
         return fields
 
@@ -231,13 +226,6 @@ class Contract:
 
 
 _DEFAULTS = {field.name: field.default for field in dataclasses.fields(Contract)}
-
-
-def as_text(value: Any) -> str:
-    """A setting's value as the command line takes it."""
-    if isinstance(value, range):
-        return f"{value.start}:{value.stop}:{value.step}"
-    return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value).lower()
 
 
 def as_list(items: Any) -> list[Any]:
@@ -262,41 +250,17 @@ def settings_in(fields: Any) -> list[Setting]:
 
 def parse_settings(texts: Iterable[str]) -> list[Setting]:
     settings = []
-    for setting in as_list(texts):
-        name, equals, text = (part.strip() for part in setting.partition("="))
-        if not equals:
-            raise UsageError(
-                f"a contract setting is KEY=VALUE, not {setting!r}; "
-                f"the keys are {', '.join(_DEFAULTS)}"
-            )
-        *scope, key = name.split(".")
-        value: Any = {"true": True, "false": False, "none": None}.get(text.lower(), text)
-        if key == "depth" and text.isdecimal():
-            value = int(text)
-        if key in ("ops", "dtypes", "ranks", "options"):
-            items = [item.strip() for item in text.split(",") if item.strip()]
-            value = [int(item) if item.isdecimal() else item for item in items]
-        settings += settings_in({key: {tuple(scope): value}})
+    for text in as_list(texts):
+        scope, key, value = split_setting(text, _DEFAULTS)
+        settings += settings_in({key: {scope: value}})
     return settings
 
 
 def settings_of(project: Project | None) -> list[Setting]:
-    """In TOML the scope may come before the field or after it: `max.nan` or `nan.max`."""
-
-    def texts(table: Mapping[str, Any], path: tuple[str, ...]) -> Iterator[tuple[int, str]]:
-        for key, value in table.items():
-            parts = (*path, *key.split("."))
-            if isinstance(value, Mapping):
-                yield from texts(value, parts)
-            else:
-                ordered = sorted(parts, key=lambda part: part in _DEFAULTS)
-                yield len(set(parts) - {"*"}), f"{'.'.join(ordered)}={as_text(value)}"
-
     if project is None:
         return []
     try:
-        widest_first = sorted(texts(project.contract, ()), key=lambda each: each[0])
-        return parse_settings([text for _, text in widest_first])
+        return parse_settings(texts_in_toml(project.contract, _DEFAULTS))
     except UsageError as error:
         raise type(error)(f"[tool.oracle] in {project.root / 'pyproject.toml'}: {error}") from None
 
@@ -319,8 +283,10 @@ def refuse_idle_settings(
             if scope.op is None and value not in (_DEFAULTS[key], "unspecified"):
                 refuse_idle(key, value, covered, name)
     for key, value, scope in amendments:
-        for option in value or () if key == "options" else ():
-            refuse_idle(key, (option,), [pair for pair in covered if scope.covers(*pair)], name)
+        if key == "options":
+            in_scope = [pair for pair in covered if scope.covers(*pair)]
+            for option in value or ():
+                refuse_idle(key, (option,), in_scope, name)
 
 
 def with_keywords(
@@ -336,16 +302,12 @@ def _look_up(table: Mapping[Scope, Any], place: Scope, default: Any) -> Any:
     return next((table[scope] for scope in place.widenings() if scope in table), default)
 
 
-def _as_key(scope: Scope) -> Any:
-    parts = tuple(map(str, filter(None, scope)))
-    return parts if len(parts) > 1 else parts[0] if parts else "*"
-
-
 def _by_scope(key: str, given: Any) -> dict[Scope, Any]:
     if key not in _DEFAULTS:
         raise unknown("contract key", key, _DEFAULTS)
+    entries = given if isinstance(given, Mapping) else {"*": given}
     table: dict[Scope, Any] = {}
-    for named, raw in (given if isinstance(given, Mapping) else {"*": given}).items():
+    for named, raw in entries.items():
         value = _checked(key, raw)
         for scope in scopes_of(named):
             if table.setdefault(scope, value) != value:
@@ -403,14 +365,18 @@ def pairs(
     """
     wanted_ops = None if ops is None else list(map(Op, as_list(ops)))
     wanted_dtypes = None if dtypes is None else list(map(dtype_name, as_list(dtypes)))
-    covered = among if contract.ops is None else map(Op, contract.ops)
+    if contract.ops is not None:
+        covered = set(map(Op, contract.ops))
+    elif among is not None:
+        covered = set(among)
+    else:
+        covered = set(wanted_ops or Op)
     order = {op: place for place, op in enumerate(every_op())}
     chosen = []
-    for op in sorted(
-        set(wanted_ops or Op if covered is None else covered),
-        key=lambda op: order.get(op, len(order)),
-    ):
-        for dtype in op.dtypes if wanted_ops is None or op in wanted_ops else ():
+    for op in sorted(covered, key=lambda op: order.get(op, len(order))):
+        if wanted_ops is not None and op not in wanted_ops:
+            continue
+        for dtype in op.dtypes:
             listed = contract.setting("dtypes", op, dtype)
             if listed is None and wanted_dtypes is None and among is None:
                 listed = op.assumed_dtypes()
