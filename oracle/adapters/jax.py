@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import jax
+import numpy as np
 
 from ..arrays.dtypes import DType, as_dtype, is_float
 from ..model.arguments import Holds
@@ -74,6 +75,9 @@ def _spell(case: Case, name: str, device: str | None) -> str:
     if name in case.layouts:
         is_t = value is case.x and case.upstream is None  # a gradient is for `x` alone
         return "t" if is_t else _array(name, device)
+    if name == "initial" and isinstance(value, int) and value >= 2**31:
+        # jax reads a Python integer as a signed one, of 32 bits unless x64 is on.
+        return f"np.{np.min_scalar_type(value)}({value})"
     return f"jnp.{value}" if name == "dtype" else literal(value)
 
 

@@ -40,6 +40,15 @@ class Layout(NamedTuple):
     def is_plain(self) -> bool:
         return self == PLAIN
 
+    def may_overlap(self, shape: Shape) -> bool:
+        """Whether two elements may lie at one address, as in a broadcast or in sliding windows."""
+        extent = 1
+        for stride, n in sorted(zip(map(abs, self.strides or ()), shape, strict=False)):
+            if n > 1 and stride < extent:
+                return True
+            extent += stride * (n - 1)
+        return False
+
     def resized(self, old: Shape, new: Shape, kept: Sequence[int] | None = None) -> "Layout":
         """The like layout for shape `new`, whose axes are the axes `kept` of shape `old`."""
         if self.strides is None or (old == new and kept is None):

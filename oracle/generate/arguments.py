@@ -31,7 +31,10 @@ def make_case(
     op = rules.op
     if rules.lengths is not None or rules.outputs is not None:
         x, layout = resized(x, axis, layout, rules)
-    case = Case.bare(op, confined(x, rules), axis, keepdims, layout)
+    # The runner lays `x` out. That is needed sooner only where it changes the values.
+    overlapping = layout if layout.may_overlap(x.shape) else PLAIN
+    case = Case.bare(op, confined(x, rules), axis, keepdims, overlapping)
+    case.layout = layout
     chosen = {*options, *rules.required, *(["upstream"] if rules.gradient else [])}
     if not (chosen or op.operands or op.params):
         return case

@@ -10,20 +10,24 @@ from ..model.rules import Rules
 from .geometries import PATHS, Coverage, Geometry, along, ragged, with_rank
 from .layouts import LAYOUTS
 
-BLOCKS = (48, 64, 96, 128, 192, 256, 384, 512, 768, 1000, 1024, 2048, 3072, 4096, 8192, 10000)
-BLOCKS += (16384, 32768, 65536)  # type: ignore[assignment]
+BLOCKS = [48, 64, 96, 128, 192, 256, 384, 512, 768, 1000, 1024, 2048, 3072, 4096, 8192, 10000]
+BLOCKS += [16384, 32768, 65536]
 MEBIBYTE = 1 << 20
 _MATRIX = ("last", "outer")
+_STRIDED = LAYOUTS[LAYOUTS.index("transposed") :]
 
 
 def _subsets(rank: int) -> list[Shape]:
     return [axes for k in range(rank + 1) for axes in itertools.combinations(range(rank), k)]
 
 
-def small_shapes(rng: random.Random) -> Iterator[Geometry]:
-    """Every set of axes up to rank 4, with unlike sides, equal ones, and one of length 1."""
+def scalars() -> Iterator[Geometry]:
     for keepdims, spelling in itertools.product((False, True), ("plain", "tuple")):
         yield Geometry((), (), Coverage.FEW, spelling=spelling, keepdims=keepdims)
+
+
+def small_shapes(rng: random.Random) -> Iterator[Geometry]:
+    """Every set of axes up to rank 4, with unlike sides, equal ones, and one of length 1."""
     yield Geometry((67,), (), Coverage.ALL)
     yield from (Geometry((67, 1), (0,), Coverage.CORE), Geometry((1, 67), (1,), Coverage.FEW))
     for rank in range(1, 5):
@@ -53,13 +57,19 @@ def one_shape() -> Iterator[Geometry]:
 
 
 def every_layout(rng: random.Random) -> Iterator[Geometry]:
+    for layout in ("stepped", "reversed", "offset"):  # vectors, which may go to BLAS
+        yield Geometry((ragged(4200, rng),), (0,), Coverage.MIXED, layout, options="each")
     for axes in (2, 3), (0, 2, 3), (1,):  # as in pooling, batch norm and a softmax of channels
         yield Geometry((2, 19, 4, 5), axes, Coverage.MIXED, "channels last", spelling="plain")
+    for layout in _STRIDED:  # a whole matrix, whose axes may be merged
+        yield Geometry((rng.randint(5, 9), ragged(40, rng)), (0, 1), layout=layout)
     for path, layout in itertools.product(("outer", "last"), LAYOUTS[1:]):
         length, coverage = (110, Coverage.CORNER) if path == "last" else (40, Coverage.MIXED)
         yield along(path, 150, ragged(length, rng), coverage, rng)._replace(layout=layout)
     for layout in ("offset", "unaligned"):
-        yield along("last", 41, ragged(300, rng), Coverage.ALL, rng)._replace(layout=layout)
+        yield along("last", 90, ragged(300, rng), Coverage.ALL, rng)._replace(layout=layout)
+    for layout in _STRIDED:  # a batch of matrices, whose kept axes may be merged
+        yield Geometry((3, 5, ragged(1100, rng)), (2,), Coverage.MIXED, layout)
     for layout, length in itertools.product(("reversed", "stepped"), (5, 37)):
         yield Geometry((length,), (0,), Coverage.MIXED, layout, options="each")
 
@@ -129,7 +139,6 @@ def every_pattern(rng: random.Random) -> Iterator[Geometry]:
 
 def large(rng: random.Random, itemsize: int) -> Iterator[Geometry]:
     """Past 2**16, a mebibyte and 2**20 elements, where threads and further passes set in."""
-    yield Geometry((ragged(140_000, rng),), (0,), Coverage.MIXED, spelling="plain")
     yield along("last", ragged(65536, rng), 2, Coverage.ONCE, rng)
     yield along("outer", 2, ragged(65536, rng), Coverage.MIXED, rng)
     side = ragged(round((MEBIBYTE // itemsize) ** 0.5), rng)
@@ -140,6 +149,10 @@ def large(rng: random.Random, itemsize: int) -> Iterator[Geometry]:
         yield Geometry((132, 8192 // itemsize), (axis,))  # rows a page apart
         # A swap of the axes keeps the shape.
         yield Geometry((ragged(512, rng),) * 2, (axis,), Coverage.MIXED, "transposed")
+    # The design's longest rows mostly come one at a time, which costs least.
+    yield along("fused", 12, ragged(32768, rng), Coverage.ALL, rng)
+    yield along("last", 2, ragged(52_000, rng), Coverage.MIXED, rng)._replace(layout="stepped")
+    yield Geometry((ragged(50, rng), 64, 65), (1,), Coverage.MIXED, "transposed", keepdims=True)
     yield Geometry((ragged(MEBIBYTE, rng),), (0,), Coverage.MIXED, spelling="plain")
     yield Geometry((ragged(140_000, rng),), ())
 

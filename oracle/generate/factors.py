@@ -17,11 +17,11 @@ from .geometries import PATHS, Coverage, Geometry, along, with_rank
 from .layouts import LAYOUTS, layout_named
 
 FACTORS: dict[str, dict[Any, float]] = {
-    "length": dict.fromkeys((1, 2, 4, 16, 64, 256, 1024, 4096, 16384, 65536, 131072), 1),
+    "length": dict.fromkeys((1, 2, 4, 16, 64, 256, 1024, 4096, 16384, 131072), 1),
     "residue": {"ragged": 4, "multiple": 1, "one over": 1, "one under": 1},
-    "outputs": {1: 3, 2: 1, 8: 1, 40: 2, 256: 1, 1024: 1, 4096: 1, 32768: 1, 131072: 1},
+    "outputs": {1: 3, 2: 1, 8: 1, 40: 2, 256: 1, 1024: 1, 4096: 1, 16384: 1, 65536: 1},
     "path": dict.fromkeys(PATHS, 1) | {"last": 4, "outer": 3},
-    "rank": {0: 20, 4: 1, 5: 1, 6: 1, 7: 1, 8: 1},  # 0 stands for the least that the path needs
+    "rank": {0: 20, 3: 4, 4: 1, 5: 1, 6: 1, 7: 1, 8: 1},  # 0 is the least that the path needs
     "unit_axis": {"none": 12, "kept": 1, "reduced": 1},
     "unit_stride": {"plain": 12, "zero": 1, "odd": 1},
     "spelling": {"plain": 4, "negative": 1, "tuple": 1, "shuffled": 1},
@@ -33,6 +33,7 @@ FACTORS: dict[str, dict[Any, float]] = {
 """Each level with how common it is in real calls. A size stands for those a little above it."""
 
 LARGER = {"length": (1 << 18, 1 << 20, 1 << 22), "outputs": (1 << 20, 1 << 22)}
+_LARGER_FROM = 1 << 22  # elements, in the largest case of a design that has those levels
 
 # Fast paths are chosen by size and position together, and only for plain arrays.
 _CROSSES = {
@@ -80,6 +81,9 @@ def _possible(space: Space, c: Columns) -> Array:
         & ((c["length"] > 2) | one_axis | (len(set(c["length"])) == 1))
         & ((c["unit_axis"] != "none") | (c["unit_stride"] == "plain"))
     )
+    if space.largest < _LARGER_FROM and not space.per_shape:
+        # Each pattern takes a call of a long row, and `exhaustive.every_pattern` makes those.
+        possible &= (c["length"] < 65536) | (c["coverage"] == "MIXED")
     return possible
 
 
@@ -126,7 +130,7 @@ def space_of(rules: Rules, per_element: float, largest: int, per_shape: int = 0)
     paths = tuple(path for path in PATHS if takes(along(path, 8, 64, Coverage.ONCE, rng)))
     levels = {name: tuple(each) for name, each in FACTORS.items()}
     for name, sizes in ("length", rules.lengths), ("outputs", rules.outputs):
-        larger = [n for n in LARGER[name] if n <= largest] if largest > 1 << 21 else []
+        larger = [n for n in LARGER[name] if n <= largest] if largest >= _LARGER_FROM else []
         levels[name] = _legal([*levels[name], *larger], sizes)
     if not paths:
         levels["outputs"], whole = (1,), whole or ("last",)
@@ -153,9 +157,13 @@ def _with_residue(scale: int, residue: str, rng: random.Random) -> int:
     if scale < 4:
         return scale if scale == 1 or residue == "multiple" else rng.choice((2, 3, 3))
     if residue == "ragged":
-        return round(scale * rng.uniform(1.01, 3.5 if scale < 1024 else 1.3)) + 2 | 1
-    multiples = [scale, scale, scale * 3 // 2] + [scale * 2, scale * 3] * (scale < 16384)
-    multiples.append(math.ceil(scale / (unit := 10 ** int(math.log10(scale)))) * unit)
+        most = 3.5 if scale < 1024 else 1.3 if scale < 65536 else 1.1
+        return round(scale * rng.uniform(1.01, most)) + 2 | 1
+    multiples = [scale, scale]
+    if scale < 65536:
+        multiples += [scale * 3 // 2] if scale >= 16384 else [scale * 3 // 2, scale * 2, scale * 3]
+    unit = 10 ** min(int(math.log10(scale)), 4)
+    multiples.append(math.ceil(scale / unit) * unit)
     return rng.choice(multiples) + {"one over": 1, "one under": -1}.get(residue, 0)
 
 

@@ -111,6 +111,8 @@ class RowMaker:
             return edges[start] if start < len(edges) else self.below(n)
         at, ahead = self.rng.integers(0, n, outputs), edges[start : start + outputs]
         at[: len(ahead)] = ahead
+        if spot is None and outputs > 3:  # both ends, where loops are peeled
+            at[-2:] = 0, n - 1
         return at
 
     def _distance(self, widest: int) -> int:

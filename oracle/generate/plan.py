@@ -15,7 +15,7 @@ from .patterns import patterns_for
 from .recipe import Recipe
 
 # In the units of `factors.CALL`.
-_QUICK, DESIGN, _MOST_FOR_DEFAULT = 13e6, 20e6, 165e6
+_QUICK, DESIGN, _MOST_FOR_DEFAULT = 13e6, 15e6, 165e6
 LARGEST_DESIGNED, _LARGEST = 270_000, 2_200_000
 
 _SHAPES = {"quick": 14, "default": 36, "thorough": 150}  # for a target that compiles each
@@ -103,7 +103,9 @@ class _Sweep:
             (exhaustive.large(rng, rules.dtype.itemsize), 1.6),
         ]
         largest = max(2 * space.largest, _LARGEST)
-        first = self._priced(chain(self._limits(), exhaustive.one_shape()), largest)
+        first = self._priced(
+            chain(self._limits(), exhaustive.one_shape(), exhaustive.scalars()), largest
+        )
         yield from chain.from_iterable(made for _, made in first)
         spent, paced = 0.0, (self._paced(each, share, largest) for each, share in lists)
         for count, (_, cost, made) in enumerate(heapq.merge(*paced, key=itemgetter(0))):
@@ -133,7 +135,7 @@ class _Sweep:
     def larger(self) -> Iterator[Recipe]:
         """Millions of terms, and millions of outputs."""
         heavy = self._per_element > 1
-        design = factors.rows_of(self._space(1 << (22 if heavy else 23)), 8 * DESIGN, 0)
+        design = factors.rows_of(self._space(1 << (22 if heavy else 23)), 10 * DESIGN, 0)
         sizable = (
             each
             for each in factors.geometries(design, self._rng)

@@ -59,6 +59,12 @@ def _patterns(rules: Rules) -> list[Pattern]:
         k = max((n for n in (2, 256, 65536) if n <= make.length), default=1)
         return make.scatter(np.full((make.outputs, k), live, rules.dtype), make.full(not live))
 
+    def spaced(make: RowMaker) -> Array:
+        """One decisive term in each of 256 blocks, so that a count of those blocks wraps."""
+        rows = make.blank()
+        rows[:, np.arange(256) * make.length // 256] = not wants_all
+        return rows
+
     patterns = [
         Pattern("sometimes", sometimes, Tier.CORE),
         Pattern(
@@ -74,6 +80,7 @@ def _patterns(rules: Rules) -> list[Pattern]:
         constant("ones", 1, Tier.CORE),
         constant("zeros", 0, Tier.CORE),
         Pattern("counted", partial(counted, live=not wants_all)),
+        Pattern("spaced", spaced),
     ]
     for name, value in truths.items():
         patterns.append(constant(f"all {name}", value, Tier.USUAL if wants_all else Tier.MINOR))

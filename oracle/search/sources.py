@@ -15,7 +15,7 @@ from ..generate.seeds import PAST_FLOAT16, seeds_for
 from ..model.case import Case
 from ..model.rules import Rules
 
-_DRAWN = {"quick": 0, "default": 6, "thorough": 300}
+_DRAWN = 300  # examples, at thorough effort
 
 
 def _ones(
@@ -139,7 +139,8 @@ def plan_size(rules: Rules, effort: str, few_shapes: bool) -> int:
 
 def drawn(rules: Rules, seed: int, effort: str, few_shapes: bool = False) -> Iterator[Case]:
     """Hypothesis only draws. Our own minimiser serves all sources, so nothing fails in here."""
-    if examples := _DRAWN[effort] // (4 if few_shapes else 1):
+    if effort == "thorough":
+        examples = _DRAWN // 4 if few_shapes else _DRAWN
         # In a thread of its own, Hypothesis does not take this for part of a user's `@given` test.
         with ThreadPoolExecutor(1) as pool:
             cases = pool.submit(_draw, rules, seed, examples).result()
@@ -147,7 +148,7 @@ def drawn(rules: Rules, seed: int, effort: str, few_shapes: bool = False) -> Ite
 
 
 def _draw(rules: Rules, seed: int, examples: int) -> list[Case]:
-    import hypothesis  # slow to import, and a check that fails fast never gets here
+    import hypothesis  # slow to import, and most checks never get here
 
     from ..strategies import cases_under
 

@@ -146,4 +146,6 @@ def test_a_library_that_compiles_gets_few_shapes():
 
 
 def test_hypothesis_is_one_of_the_sources():
-    assert len(list(drawn(Contract().rules("sum", "bfloat16"), 0, "default"))) >= 5
+    assert (
+        len(list(drawn(Contract().rules("sum", "bfloat16"), 0, "thorough", few_shapes=True))) >= 50
+    )
