@@ -99,13 +99,14 @@ def lengths(rng: random.Random, rules: Rules, most: int) -> Iterator[Geometry]:
 
 def ladder(rng: random.Random) -> Iterator[Geometry]:
     """Sizes in small steps, for paths that a tuning table picks in one range only."""
-    size = 33.0
+    size, paths = 33.0, list(PATHS)[:4]
     while (size := size * 1.25) < 140_000:
         n = round(size * rng.uniform(1, 1.12))
         yield Geometry((n,), (0,))
-        yield along(rng.choice(list(PATHS)[:4]), 2, n, Coverage.ONCE, rng)
         if n < 40_000:
-            yield along(rng.choice(list(PATHS)[:4]), n, rng.randint(2, 5), Coverage.ONCE, rng)
+            yield along(rng.choice(paths), 2, n, Coverage.ONCE, rng)
+        if n < 10_000:
+            yield along(rng.choice(paths), n, rng.randint(2, 5), Coverage.ONCE, rng)
 
 
 def positions(rng: random.Random, longest: int) -> Iterator[Geometry]:

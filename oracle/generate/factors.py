@@ -157,14 +157,21 @@ def _with_residue(scale: int, residue: str, rng: random.Random) -> int:
     if scale < 4:
         return scale if scale == 1 or residue == "multiple" else rng.choice((2, 3, 3))
     if residue == "ragged":
-        most = 3.5 if scale < 1024 else 1.3 if scale < 65536 else 1.1
+        most = 3.5 if scale < 1024 else 1.3
         return round(scale * rng.uniform(1.01, most)) + 2 | 1
-    multiples = [scale, scale]
-    if scale < 65536:
-        multiples += [scale * 3 // 2] if scale >= 16384 else [scale * 3 // 2, scale * 2, scale * 3]
-    unit = 10 ** min(int(math.log10(scale)), 4)
+    multiples = [scale, scale, scale * 3 // 2] + [scale * 2, scale * 3] * (scale < 16384)
+    unit = 10 ** int(math.log10(scale))
     multiples.append(math.ceil(scale / unit) * unit)
     return rng.choice(multiples) + {"one over": 1, "one under": -1}.get(residue, 0)
+
+
+def _drawn(row: Mapping[str, Any], rng: random.Random) -> Geometry:
+    length = _with_residue(row["length"], row["residue"], rng)
+    outputs = row["outputs"]
+    if outputs > 1:
+        outputs += rng.choice((0, 1, 1, 3, 5) if outputs > 2 else (0, 1))
+    geometry = along(row["path"], outputs, length, Coverage[row["coverage"]], rng)
+    return with_rank(geometry, row["rank"], row["unit_axis"], rng)
 
 
 def geometries(rows: Sequence[Mapping[str, Any]], rng: random.Random) -> Iterator[Geometry]:
@@ -172,12 +179,10 @@ def geometries(rows: Sequence[Mapping[str, Any]], rng: random.Random) -> Iterato
     strided = sorted({row["layout"] for row in rows} - {"contiguous"})
     layouts = dict(zip(strided, rng.sample(strided, len(strided)), strict=True))
     for row in rows:
-        length = _with_residue(row["length"], row["residue"], rng)
-        outputs = row["outputs"]
-        if outputs > 1:
-            outputs += rng.choice((0, 1, 1, 3, 5) if outputs > 2 else (0, 1))
-        geometry = along(row["path"], outputs, length, Coverage[row["coverage"]], rng)
-        yield with_rank(geometry, row["rank"], row["unit_axis"], rng)._replace(
+        # A draw can be four times its level, which is too costly where that is large already.
+        draws = 4 if row["length"] * row["outputs"] >= 65536 else 1
+        drawn = (_drawn(row, rng) for _ in range(draws))
+        yield min(drawn, key=lambda each: math.prod(each.shape))._replace(
             layout=layouts.get(row["layout"], "contiguous"),
             unit_stride=row["unit_stride"],
             spelling=row["spelling"],
