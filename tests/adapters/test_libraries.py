@@ -557,3 +557,10 @@ def test_a_type_error_for_a_dtype_of_the_standard_is_no_refusal():
     xp = module_of(NARROW_NAMESPACE + "def max(x, axis=None): return x.max(axs=axis)")
     with pytest.raises(TypeError):
         resolve(xp).adapter.reduce(Case("max", np.float32([1])))
+
+
+@pytest.mark.parametrize("dtype", ["uint32", "uint64"])
+def test_jax_gets_an_initial_value_that_no_signed_integer_holds(dtype):
+    need("jax")
+    case = Case("min", np.array([7, 5], dtype), initial=int(np.iinfo(dtype).max))
+    assert resolve("jax").adapter.reduce(case) == 5

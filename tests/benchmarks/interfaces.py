@@ -29,16 +29,16 @@ def judging(op, x, axis):
 
 def shapes(options):
     """assert_reduction on 10^6 elements: ADD, and the slowest other op."""
-    near_one = np.random.default_rng(0).uniform(0.999, 1.001, 2 * 10**6)
-    x = near_one[: 10**6].astype(np.float32)
+    near_one = np.random.default_rng(0).uniform(0.999, 1.001, 10**6)
+    x = near_one.astype(np.float32)
     inputs = {
         "float32 vector": (x, None),
-        "float64 vector": (near_one[: 10**6], None),
+        "float64 vector": (near_one, None),
         "bfloat16, 1000 x 1000": (x.astype(ml_dtypes.bfloat16).reshape(1000, -1), 1),
         "outer axis, 1000 x 1000": (x.reshape(1000, -1), 0),
         "middle axis, 100 x 100 x 100": (x.reshape(100, 100, -1), 1),
         "rank 8, every other axis": (x.reshape(5, 5, 5, 5, 5, 5, 8, 8), (0, 2, 4, 6)),
-        "10^6 outputs of length 2": (near_one.astype(np.float32).reshape(-1, 2), 1),
+        "rows of 2": (x.reshape(-1, 2), 1),
         "all NaN": (np.full(10**6, np.nan, np.float32), None),
         "10 elements": (x[:10], None),
     }

@@ -10,6 +10,8 @@ from .usual import usual_test
 
 # Each batch by the names of its files. The first that matches takes a specimen.
 BATCHES = {
+    "regressions": "regressions",
+    "unseen": "unseen",
     "held out": "held_out",
     "indices, scans and others": "_(indices|scans|nans|segments|options|counts)$",
     "formulas": "_(softmax|norms|variance|vecdot)$",
@@ -48,7 +50,11 @@ def run(options):
         )
         # The usual test knows only the first nine ops, and nothing of contracts.
         plain = [specimen for specimen in correct if not specimen.contract]
-        runs = [(usual, plain, 0, "usual test")] if batch in ("held out", "tuned") else []
+        runs = (
+            [(usual, plain, 0, "usual test")]
+            if batch in ("regressions", "unseen", "held out", "tuned")
+            else []
+        )
         for seed in range(options.seeds):
             runs += [(ours, correct, seed, effort) for effort in ("quick", "default")]
         for test, right, seed, effort in runs:

@@ -13,7 +13,17 @@ TOLERANCES = {"float16": 1e-2, "bfloat16": 5e-2, "float32": 1e-4, "float64": 1e-
 
 
 def with_numpy(op):
-    return lambda x, axis, keepdims=False: adapter.reduce(oracle.Case(op, x, axis, keepdims))
+    def reduce(x, axis, keepdims=False):
+        operands = dict.fromkeys(oracle.Op(op).operands, x)
+        return adapter.reduce(oracle.Case(op, x, axis, keepdims, **operands))
+
+    return reduce
+
+
+def axes_for(op, ndim):
+    if oracle.Op(op).form.takes(ndim, (0,), False):
+        return hnp.valid_tuple_axes(ndim)
+    return st.integers(-ndim, ndim - 1)
 
 
 def usual_test(fn, op, dtype, run_seed=0):
@@ -29,7 +39,7 @@ def usual_test(fn, op, dtype, run_seed=0):
     @given(st.data())
     def test(data):
         x = data.draw(arrays).astype(ml_dtypes.bfloat16 if dtype == "bfloat16" else dtype)
-        axis = data.draw(hnp.valid_tuple_axes(x.ndim))
+        axis = data.draw(axes_for(op, x.ndim))
         sizes.append(x.size)
         want, got = np.asarray(expected(x, axis)), np.asarray(fn(x, axis=axis, keepdims=False))
         if tolerance:

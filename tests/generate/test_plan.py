@@ -28,6 +28,8 @@ def is_possible(pair):
         if pair.get("length", 4) < 4:
             return False
         row["length"] = max(row["length"], 4)
+    if row["length"] > 65536 and pair.get("coverage", "MIXED") != "MIXED":
+        return False  # the lists have these pairs
     fits = row["length"] * row["outputs"] <= LARGEST_DESIGNED
     return fits and (row["unit_axis"] != "none" or row["unit_stride"] == "plain")
 

@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 import oracle
+from oracle.generate.plan import _Sweep
 from oracle.search import sources
+from oracle.search.sources import pending
 from tests.support import cli, error_of, only, write
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it needs Linux's lazy zeros")
@@ -88,3 +90,19 @@ def test_a_crash_there_is_a_finding():
     )
     done = cli("check", "wraps.py", "--dtype", "int8", "--effort", "thorough")
     assert done.returncode == 1 and "MAX int8: crashed" in done.stdout and "2**31" in done.stdout
+
+
+def test_a_kernel_for_millions_of_outputs(monkeypatch):
+    """https://github.com/chainer/chainer/issues/1494"""
+    monkeypatch.setattr(sources, "pending", pending)
+    monkeypatch.setattr(_Sweep, "round", lambda *arguments: iter(()))  # only the largest cases
+
+    def total(x, axis, keepdims):
+        y = np.array(x.sum(axis, keepdims=keepdims))
+        if x.ndim > 2:
+            y.flat[4_000_000:] = 0  # more blocks than one launch has
+        return y
+
+    options = {"effort": "thorough", "fail_fast": True, "minimize": False, "seed": 0}
+    finding = only(oracle.check({"sum": total}, dtypes="float32", **options).findings)
+    assert finding.case.outputs > 4_000_000

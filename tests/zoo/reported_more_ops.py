@@ -239,3 +239,17 @@ def scipy_logsumexp_loses_a_small_result(rng):
 def numpy_sum_over_an_outer_axis_is_sequential(rng):
     """https://github.com/numpy/numpy/issues/8869"""
     return lambda x, axis=None, keepdims=False: np.sum(x, axis, keepdims=keepdims)
+
+
+@faulty("mean", "int32")
+def tensorflow_mean_of_integers_wraps_its_sum(rng):
+    """The sum is kept in the input's type. There the result is an integer too.
+
+    https://github.com/tensorflow/tensorflow/issues/125978
+    """
+
+    def mean(x, axis=None, keepdims=False):
+        total = np.sum(x, axis, np.int32, keepdims=keepdims)
+        return total / np.float64(kit.Call("mean", x, axis).length)
+
+    return mean
