@@ -91,8 +91,9 @@ class _Sweep:
         design = factors.rows_of(space, DESIGN * self.allowance, number)
         lengths = exhaustive.lengths(rng, rules, 35 if number == 0 else 130 * number)
         positions = exhaustive.positions(rng, 1024 if heavy else 8192 << number // 3 * 2)
+        # Each list with its share of the time. The design's must let it end at default effort.
         lists = [
-            (factors.geometries(design, rng), 7),
+            (factors.geometries(design, rng), 12 if heavy else 7),
             (self._shuffled(exhaustive.small_shapes(rng)), 2.5),
             (self._shuffled(exhaustive.empties()), 0.6),
             (exhaustive.every_layout(rng), 1.5),

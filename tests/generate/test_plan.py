@@ -90,3 +90,15 @@ def test_thorough_reaches_millions_of_outputs():
     ]
     assert max(outputs for outputs, _ in sizes) > 4 * 10**6
     assert max(length for _, length in sizes) > 2**24
+
+
+@pytest.mark.parametrize("op", ["sum", "argmax", "cumprod", "segment_sum", "var", "layer_norm"])
+def test_the_default_effort_runs_the_whole_design(op, monkeypatch):
+    ended, geometries = [], factors.geometries
+
+    def watched(rows, rng):
+        yield from geometries(rows, rng)
+        ended.append(op)
+
+    monkeypatch.setattr(factors, "geometries", watched)
+    assert list(plan(Contract().rules(op, "float32"), 0, "default")) and ended
