@@ -107,12 +107,12 @@ def reach(shape: Shape, strides: Shape) -> tuple[int, int]:
     return -sum(end for end in ends if end < 0), sum(end for end in ends if end > 0) + 1
 
 
-def place(values: Array, layout: Layout, poison: Any) -> tuple[Array, Array]:
-    """A copy of `values` laid out in new memory, and that memory's bytes. The rest is poison."""
+def place(values: Array, layout: Layout, poison: Any) -> tuple[Array, memoryview]:
+    """A copy of `values` laid out in new memory, and that memory. All else in it is poison."""
     itemsize, strides = values.itemsize, layout.strides
     before, after = (0, values.size) if strides is None else reach(values.shape, strides)
-    memory = np.empty((before + after + 2 * MARGIN) * itemsize + ALIGNMENT, np.uint8)
-    address = ctypes.addressof(ctypes.c_char.from_buffer(memory.data))
+    memory = np.empty((before + after + 2 * MARGIN) * itemsize + ALIGNMENT, np.uint8).data
+    address = ctypes.addressof(ctypes.c_char.from_buffer(memory))
     first = MARGIN + before
     first += (layout.offset - address // itemsize - first) % (ALIGNMENT // itemsize)
     flat = np.frombuffer(memory, values.dtype, len(memory) // itemsize - 1, layout.skew % itemsize)

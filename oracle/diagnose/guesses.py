@@ -137,8 +137,9 @@ def guess_for(
         # And under a looser contract, it must hold on the patterns that are exact there.
         under = rules if "op" in guess.changes else rules.replace(**guess.changes)
         tests = evidence(under)
-        if "rounding" in guess.changes and case.axes:  # on a few terms, it explains much else
-            longer = next(Cutter(case, case.axes[0]).longer(64))
+        # On a few terms, another way of rounding explains much else.
+        for axis in case.axes if "rounding" in guess.changes else ():
+            longer = next(Cutter(case, axis).longer(64))
             more = filter(rules.allows, probes(longer, under))
             tests = [*tests, *((each, experiment.run(each)) for each in more)]
         if all(fits(guess, each) or experiment.excused(*each) for each in tests):

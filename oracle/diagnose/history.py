@@ -95,11 +95,11 @@ def depends(
 
 
 def _wipers(case: Case, history: History) -> list[Case]:
-    """The largest call so far, one with the longest tail for any vector width, and a tiny one."""
-    leading = (1,) * max(case.x.ndim - 1, 0)
+    """The largest call so far, a row as large, one with the longest of tails, and a tiny one."""
+    largest, leading = history.largest or case, (1,) * max(case.x.ndim - 1, 0)
     axis = None if case.axis is None else -1
-    small = [np.ones((*leading, n), case.x.dtype) for n in (4095, 1)]
-    return [history.largest or case, *(case.replace(x=x, axis=axis, layout=PLAIN) for x in small)]
+    rows = [np.ones((*leading, n), case.x.dtype) for n in (largest.x.size or 1, 4095, 1)]
+    return [largest, *(case.replace(x=x, axis=axis, layout=PLAIN) for x in rows)]
 
 
 def _cached_by_shape(twin: Case, case: Case, experiment: Experiment) -> tuple[Case, Failure] | None:

@@ -95,6 +95,7 @@ class _Sweep:
         lists = [
             (factors.geometries(design, rng), 12 if heavy else 7),
             (self._shuffled(exhaustive.small_shapes(rng)), 2.5),
+            (exhaustive.scalars(), 0.5),
             (self._shuffled(exhaustive.empties()), 0.6),
             (exhaustive.every_layout(rng), 1.5),
             (self._shuffled(lengths), 1.5),
@@ -104,9 +105,7 @@ class _Sweep:
             (exhaustive.large(rng, rules.dtype.itemsize), 1.6),
         ]
         largest = max(2 * space.largest, _LARGEST)
-        first = self._priced(
-            chain(self._limits(), exhaustive.one_shape(), exhaustive.scalars()), largest
-        )
+        first = self._priced(chain(self._limits(), exhaustive.one_shape()), largest)
         yield from chain.from_iterable(made for _, made in first)
         spent, paced = 0.0, (self._paced(each, share, largest) for each, share in lists)
         for count, (_, cost, made) in enumerate(heapq.merge(*paced, key=itemgetter(0))):

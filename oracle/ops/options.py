@@ -84,6 +84,9 @@ def _draw_start(case: Case, rules: Rules, rng: np.random.Generator) -> Any:
     choices = [0, 1, 3, 100 if case.op.selects else 5, case.op.identity(dtype).item()]
     if limits(dtype)[0] < 0:
         choices.append(-100 if case.op.selects else -3)
+    if case.op.selects and dtype.kind in "iu":  # one that wins, with every bit in use
+        least, greatest = limits(dtype)
+        choices.append(greatest - 2 if case.op.identity(dtype) == least else least + 3)
     if case.x.size and dtype == rules.dtype:
         choices += [case.x.flat[rng.integers(case.x.size)].item()] * 3
     choices = [each for each in choices if rules.in_extent(np.array(each))] or [ends_of(rules)[0]]

@@ -47,19 +47,19 @@ class _Stage(NamedTuple):
 
     geometry: tuple[Any, ...]
     x: Array
-    memory: Array
+    memory: memoryview
 
 
 class _Watched:
     """An array that a call gets, as it was before the call. `backup` is overwritten with it."""
 
-    def __init__(self, array: Array, memory: Array, values: Array, backup: bytearray) -> None:
-        self.array, self._memory, self._values = array, memory.data, values
+    def __init__(self, array: Array, memory: memoryview, values: Array, backup: bytearray) -> None:
+        self.array, self._memory, self._values = array, memory, values
         self._backup, self._form = backup, (array.shape, array.strides, array.dtype)
-        if len(backup) < memory.size:
+        if len(backup) < len(memory):
             backup[:] = self._memory
         else:
-            memoryview(backup)[: memory.size] = self._memory
+            memoryview(backup)[: len(memory)] = self._memory
 
     def change(self, name: str) -> InputChanged | None:
         now = self.array

@@ -120,8 +120,9 @@ def test_each_cause_is_one_finding_with_its_smallest_case():
     folder = answered(kernel, "max")
     nan, long = verify(folder).findings
     assert nan.case.x.size == 2 and np.isnan(nan.case.x).any()
-    assert long.case.x.size > 5000
-    assert long.case.x.size < 10_000 < max(np.prod(case["shape"]) for case in cases_of(folder))
+    vectors = [case for case in cases_of(folder) if len(case["shape"]) == 1 and case["axes"]]
+    failing = {case["shape"][0] for case in vectors if case["shape"][0] > 5000}
+    assert long.case.x.size in failing and long.case.x.size < max(failing)
     assert (folder / "outputs" / long.path.name).samefile(long.frames)
 
 
