@@ -14,6 +14,7 @@ from ...judge.accepted import Accepted, contains
 from ...model.arguments import Holds, Operand, Role
 from ...model.case import Case
 from ...model.contract import Contract
+from ...model.forms import Form
 from ...model.operation import Op, floated, is_taken, origin_of
 from ...model.rows import Row, Rows
 from ...model.rules import Rules
@@ -71,9 +72,25 @@ class Formula(Op):
         self.origin = origin_of(getattr(definition.function, "__module__", None) or "__main__")
         self.operands, self.params = definition.operands, definition.params
         self.options = dict(definition.options)
-        self.form, shape, self.ranks, self.lengths = shapes.find(definition)
         self._takes = functools.lru_cache(maxsize=1024)(self._error_for)
-        self._try_out(shape)
+        self._try_out(shapes.first_shape(definition))
+
+    @functools.cached_property
+    def _found(self) -> shapes.Found:
+        """It takes hundreds of trial runs, which a process spends only on the formulas it uses."""
+        return shapes.find(self.signature)
+
+    @functools.cached_property
+    def form(self) -> Form:  # type: ignore[override]
+        return self._found.form
+
+    @functools.cached_property
+    def ranks(self) -> tuple[int, ...] | None:  # type: ignore[override]
+        return self._found.ranks
+
+    @functools.cached_property
+    def lengths(self) -> range | None:  # type: ignore[override]
+        return self._found.lengths
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         return self.signature.function(*arguments, **keywords)

@@ -111,14 +111,13 @@ def sample(
 
 class Found(NamedTuple):
     form: Form
-    shape: Shape  # one that the formula takes
     ranks: tuple[int, ...] | None
     lengths: range | None
 
 
 @np.errstate(all="ignore")
 def find(signature: Signature) -> Found:
-    shape = _first_shape(signature)
+    shape = first_shape(signature)
     n = shape[-1]
     trials = {rank: shape if rank == len(shape) else (*range(2, rank + 1), n) for rank in _RANKS}
     works = {rank: each for rank, each in trials.items() if _result(signature, each) is not None}
@@ -135,7 +134,7 @@ def find(signature: Signature) -> Found:
             axes = (None, (), (0, 2))
             meant = signature.has_keepdims or signature.default_axis is None
             form = PerRow(signature, meant and all(_agrees(signature, (2, 3, n), a) for a in axes))
-    return Found(form, shape, ranks, _lengths(signature, shape))
+    return Found(form, ranks, _lengths(signature, shape))
 
 
 def _candidates() -> Iterator[Shape]:
@@ -146,7 +145,9 @@ def _candidates() -> Iterator[Shape]:
                 yield (n,) * rank
 
 
-def _first_shape(signature: Signature) -> Shape:
+@np.errstate(all="ignore")
+def first_shape(signature: Signature) -> Shape:
+    """One that the formula takes."""
     for shape in _candidates():
         if _result(signature, shape) is not None:
             return shape
