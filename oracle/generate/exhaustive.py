@@ -34,19 +34,20 @@ def small_shapes(rng: random.Random) -> Iterator[Geometry]:
         for axes in _subsets(rank):
             unlike = rng.sample(range(2, 7), rank)
             yield Geometry(tuple(unlike), axes, Coverage.MIXED)
-            for keepdims in (False, True):  # a mix-up of equal axes keeps the shape right
+            # A mix-up of equal axes keeps the shape right.
+            for keepdims in (False, True) if rank < 4 else (None,):
                 yield Geometry((3,) * rank, axes, keepdims=keepdims)
             for i in range(rank) if rank < 4 or len(axes) == 1 else [rng.randrange(rank)]:
                 shape = (*unlike[:i], 1, *unlike[i + 1 :])
                 yield Geometry(shape, axes)
-                if len(axes) == 1:
+                if len(axes) == 1 and (rank < 4 or i in axes):
                     yield Geometry(shape, axes, spelling="negative")
-                if rank in (2, 3):
+                if rank == 2 or (rank == 3 and len(axes) == 1):
                     yield Geometry(shape, axes, unit_stride="odd", spelling="plain")
             yield Geometry((1,) * rank, axes)
     for rank in range(5, 9):
         every = tuple(range(rank))
-        for axes in [every, every[::2], every[1::2], *((i,) for i in every)]:
+        for axes in [every, every[::2], every[1::2], *((i,) for i in rng.sample(every, 4))]:
             yield Geometry(tuple(rng.choices((2, 2, 3), k=rank)), axes)
 
 
@@ -68,8 +69,9 @@ def every_layout(rng: random.Random) -> Iterator[Geometry]:
         yield along(path, 150, ragged(length, rng), coverage, rng)._replace(layout=layout)
     for layout in ("offset", "unaligned"):
         yield along("last", 90, ragged(300, rng), Coverage.ALL, rng)._replace(layout=layout)
-    for layout in _STRIDED:  # a batch of matrices, whose kept axes may be merged
+    for layout in (*_STRIDED, "first axis flipped"):  # a batch, whose kept axes may be merged
         yield Geometry((3, 5, ragged(1100, rng)), (2,), Coverage.MIXED, layout)
+        yield Geometry((ragged(70, rng), 3, 5), (0,), Coverage.MIXED, layout)
     for layout, length in itertools.product(("reversed", "stepped"), (5, 37)):
         yield Geometry((length,), (0,), Coverage.MIXED, layout, options="each")
 
@@ -154,6 +156,7 @@ def large(rng: random.Random, itemsize: int) -> Iterator[Geometry]:
     yield along("fused", 12, ragged(32768, rng), Coverage.ALL, rng)
     yield along("last", 2, ragged(52_000, rng), Coverage.MIXED, rng)._replace(layout="stepped")
     yield Geometry((ragged(50, rng), 64, 65), (1,), Coverage.MIXED, "transposed", keepdims=True)
+    yield Geometry((ragged(460, rng), 460), (1,), Coverage.MIXED, "reversed")
     yield Geometry((ragged(MEBIBYTE, rng),), (0,), Coverage.MIXED, spelling="plain")
     yield Geometry((ragged(140_000, rng),), ())
 

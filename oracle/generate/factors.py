@@ -17,7 +17,7 @@ from .geometries import PATHS, Coverage, Geometry, along, with_rank
 from .layouts import LAYOUTS, layout_named
 
 FACTORS: dict[str, dict[Any, float]] = {
-    "length": dict.fromkeys((1, 2, 4, 16, 64, 256, 1024, 4096, 16384, 131072), 1),
+    "length": dict.fromkeys((1, 2, 4, 16, 64, 256, 1024, 4096, 16384, 65536), 1),
     "residue": {"ragged": 4, "multiple": 1, "one over": 1, "one under": 1},
     "outputs": {1: 3, 2: 1, 8: 1, 40: 2, 256: 1, 1024: 1, 4096: 1, 16384: 1, 65536: 1},
     "path": dict.fromkeys(PATHS, 1) | {"last": 4, "outer": 3},

@@ -57,8 +57,10 @@ def layout_named(name: str, shape: Shape, rng: random.Random) -> Layout:
             strides = strides_for(shape, gaps={i: rng.randint(1, 9) for i in axes[:-1]})
         case "reversed":
             strides = strides_for(shape, backward=axes)
-        case "flipped":  # one axis, most often the first
-            strides = strides_for(shape, backward=[rng.choice([long[0], *long])])
+        case "flipped":
+            strides = strides_for(shape, backward=[rng.choice(long)])
+        case "first axis flipped":
+            strides = strides_for(shape, backward=long[:1])
         case "broadcast":
             strides = strides_for(shape, broadcast=_repeated(long, rng))
         case "overlapping":  # sliding windows

@@ -15,8 +15,8 @@ from .patterns import patterns_for
 from .recipe import Recipe
 
 # In the units of `factors.CALL`.
-_QUICK, DESIGN, _MOST_FOR_DEFAULT = 13e6, 15e6, 165e6
-LARGEST_DESIGNED, _LARGEST = 270_000, 2_200_000
+_QUICK, DESIGN, _MOST_FOR_DEFAULT = 13e6, 11e6, 150e6
+LARGEST_DESIGNED, _LARGEST = 140_000, 2_200_000
 
 _SHAPES = {"quick": 14, "default": 36, "thorough": 150}  # for a target that compiles each
 _COMPILATION = 3_000_000
@@ -90,7 +90,7 @@ class _Sweep:
         space = self._space(LARGEST_DESIGNED)
         design = factors.rows_of(space, DESIGN * self.allowance, number)
         lengths = exhaustive.lengths(rng, rules, 35 if number == 0 else 130 * number)
-        positions = exhaustive.positions(rng, 1024 if heavy else 8192 << number // 3 * 2)
+        positions = exhaustive.positions(rng, 1024 if heavy else 4096 << number)
         # Each list with its share of the time. The design's must let it end at default effort.
         lists = [
             (factors.geometries(design, rng), 12 if heavy else 7),
@@ -135,7 +135,7 @@ class _Sweep:
     def larger(self) -> Iterator[Recipe]:
         """Millions of terms, and millions of outputs."""
         heavy = self._per_element > 1
-        design = factors.rows_of(self._space(1 << (22 if heavy else 23)), 10 * DESIGN, 0)
+        design = factors.rows_of(self._space(1 << (22 if heavy else 23)), 14 * DESIGN, 0)
         sizable = (
             each
             for each in factors.geometries(design, self._rng)

@@ -2,6 +2,7 @@
 
 import enum
 import math
+import os
 import traceback
 from dataclasses import dataclass
 from pathlib import Path
@@ -102,7 +103,7 @@ class Raised(Failure):
         elif isinstance(error, TypeError | ValueError):
             refuses = Refusal.DTYPE
         frames = traceback.extract_tb(error.__traceback__)
-        theirs = [frame for frame in frames if not Path(frame.filename).is_relative_to(PACKAGE)]
+        theirs = [frame for frame in frames if not frame.filename.startswith(f"{PACKAGE}{os.sep}")]
         shown = theirs if len(theirs) <= 6 else theirs[:3] + theirs[-3:]
         return cls(
             summary(error),

@@ -28,7 +28,7 @@ def is_possible(pair):
         if pair.get("length", 4) < 4:
             return False
         row["length"] = max(row["length"], 4)
-    if row["length"] > 65536 and pair.get("coverage", "MIXED") != "MIXED":
+    if row["length"] >= 65536 and pair.get("coverage", "MIXED") != "MIXED":
         return False  # the lists have these pairs
     fits = row["length"] * row["outputs"] <= LARGEST_DESIGNED
     return fits and (row["unit_axis"] != "none" or row["unit_stride"] == "plain")
@@ -47,7 +47,7 @@ def features(recipe):
     outputs, length = matrix_shape(recipe.shape, axes)
     units = [s for n, s in zip(recipe.shape, recipe.layout.strides or (), strict=False) if n == 1]
     return {
-        "length": (length >= 64) + (length >= 4096) + (length >= 131_000),
+        "length": (length >= 64) + (length >= 4096) + (length >= 65_000),
         "outputs": (outputs > 1) + (outputs >= 256) + (outputs >= 32768),
         "rank": max(len(recipe.shape), 4),
         "unit axis": 1 in recipe.shape,
