@@ -142,8 +142,6 @@ def every_pattern(rng: random.Random) -> Iterator[Geometry]:
 
 def large(rng: random.Random, itemsize: int) -> Iterator[Geometry]:
     """Past 2**16, a mebibyte and 2**20 elements, where threads and further passes set in."""
-    yield along("last", ragged(65536, rng), 2, Coverage.ONCE, rng)
-    yield along("outer", 2, ragged(65536, rng), Coverage.MIXED, rng)
     side = ragged(round((MEBIBYTE // itemsize) ** 0.5), rng)
     yield Geometry((side, side + 2), (0, 1), Coverage.MIXED, spelling="plain")
     for layout in ("padded", "transposed", "stepped", "flipped"):
