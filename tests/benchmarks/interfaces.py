@@ -113,27 +113,13 @@ def commands(options):
 
 def libraries(options):
     row("check, 2 jobs", "time", "cases", "findings", "MB a worker")
-    runs = [[name] for name in [*BUILT_IN, "array_api_strict"]]
-    for arguments in [
-        *runs,
-        ["torch", "--gradients"],
-        ["jax", "--op", "max", "--dtype", "float32"],
-    ]:
-        command = [
-            sys.executable,
-            "-m",
-            "oracle",
-            "check",
-            *arguments,
-            "--jobs",
-            "2",
-            "--seed",
-            "0",
-        ]
-        command += ["--json", "out.json", "--store", " ".join(arguments)]
+    for name in [*BUILT_IN, "array_api_strict", "torch --gradients"]:
+        report = Path(f"{name}.json")
+        command = [sys.executable, "-m", "oracle", "check", *name.split(), "--jobs", "2"]
+        command += ["--seed", "0", "--json", report, "--store", f"{name} findings"]
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-        seconds, (_, status, usage) = timed(os.wait4, process.pid, 0)
-        if os.waitstatus_to_exitcode(status) != 2:
-            report = json.loads(Path("out.json").read_text())
-            counts = f"{report['cases']:,}", len(report["findings"]), usage.ru_maxrss // 1024
-            row(" ".join(arguments), duration(seconds), *counts)
+        seconds, (_, _, usage) = timed(os.wait4, process.pid, 0)
+        if report.exists():  # or else the library is not installed
+            found = json.loads(report.read_text())
+            counts = f"{found['cases']:,}", len(found["findings"]), usage.ru_maxrss // 1024
+            row(name, duration(seconds), *counts)
