@@ -37,11 +37,3 @@ def error_of(reproducer, target):
 def only(items):
     assert len(items) == 1, "\n".join(f"{each.case}: {each.diagnosis}" for each in items)
     return items[0]
-
-
-def sampled(items, every, name=str):
-    """Test parameters, of which all but one in `every` are marked as slow."""
-    return [
-        pytest.param(item, id=name(item), marks=[pytest.mark.slow] if i % every else [])
-        for i, item in enumerate(items)
-    ]

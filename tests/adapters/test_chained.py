@@ -36,6 +36,7 @@ class OneAxis:
         {"ranks": [3]},
     ],
 )
+@pytest.mark.sampled(4)
 def test_a_single_axis_back_end_gets_the_full_check(fields):
     dtypes = ["bool", "int8", "float16", "float64"]
     report = oracle.check(oracle.chained(OneAxis(**fields)), dtypes=dtypes, effort="quick", seed=0)

@@ -30,6 +30,7 @@ def need(target):
 
 
 @pytest.mark.parametrize("name", TARGETS)
+@pytest.mark.sampled(2)
 def test_each_source_gives_what_reduce_gives_without_oracle(name):
     need(name)
     target = resolve(name)
@@ -95,6 +96,7 @@ def test_each_source_gives_what_reduce_gives_without_oracle(name):
         ("numbagg", ["nanstd"], ["float32"]),
     ],
 )
+@pytest.mark.sampled(3)
 def test_conventions_raise_no_alarm(name, ops, dtypes):
     need(name)
     report = oracle.check(name, ops=ops, dtypes=dtypes, seed=0, effort="quick")
@@ -109,6 +111,7 @@ def test_conventions_raise_no_alarm(name, ops, dtypes):
         ("torch", ["softmax", "log_softmax", "layer_norm"], "float32"),
     ],
 )
+@pytest.mark.sampled(2)
 def test_gradients_raise_no_alarm(name, ops, dtype):
     need(name)
     plain = {"options": []}  # gradients have none, and some of torch's have faults
@@ -166,6 +169,7 @@ FAULTS = [
 @pytest.mark.parametrize(
     ("name", "call", "case", "kind"), FAULTS, ids=[f"{f[0]}-{f[2].op}" for f in FAULTS]
 )
+@pytest.mark.sampled(3)
 def test_a_real_fault_is_found_while_it_is_there(name, call, case, kind):
     need(name)
     try:
@@ -379,6 +383,7 @@ def test_a_fault_in_the_axes_of_one_opset_is_found_and_minimised(version, monkey
 
 
 @pytest.mark.parametrize("flags", ["", "--xla_cpu_experimental_ynn_fusion_type="])
+@pytest.mark.sampled(2)
 def test_the_nan_that_jax_drops_is_found_with_its_threshold(flags, tmp_path):
     need("jax")
     env = {**os.environ, "XLA_FLAGS": flags, "JAX_PLATFORMS": "cpu"}

@@ -50,6 +50,7 @@ def test_the_twins_pass_a_usual_test():
     assert run.returncode == 0, run.stderr
 
 
+@pytest.mark.slow
 def test_the_right_kernels_pass():
     run, _, statuses = check("right")
     assert run.returncode == 0, run.stdout

@@ -63,6 +63,7 @@ def test_a_wrong_module_fails_and_its_command_and_code_reproduce_it():
     assert python(*rerun).returncode == 0
 
 
+@pytest.mark.slow
 def test_jobs_do_not_change_the_findings_and_x_stops_at_the_first():
     write("mymodule.py", WRONG)
 

@@ -10,7 +10,7 @@ import pytest
 import oracle
 from tests.diagnose.test_findings import by_rows
 from tests.search.test_promises import blocked, pairwise, sequential, truncating_tree
-from tests.support import cli, python, sampled, write
+from tests.support import cli, python, write
 from tests.zoo import CORRECT, kit
 
 
@@ -72,12 +72,14 @@ def only_rows(x, axis):
         ("max", "int8", only_rows, {"axes": "last", "ranks": (2,), "layouts": "contiguous"}),
     ],
 )
+@pytest.mark.sampled(3)
 def test_what_a_kernel_does_is_found(op, dtype, function, expected):
     settings = described(op, function, dtype)
     assert {key: settings[key] for key in expected} == expected
 
 
-@pytest.mark.parametrize("specimen", sampled(CORRECT[::14], 4, attrgetter("name")))
+@pytest.mark.parametrize("specimen", CORRECT[::14], ids=attrgetter("name"))
+@pytest.mark.sampled(7)
 def test_a_correct_implementation_passes_under_its_description(specimen):
     assert described(specimen.op, specimen.build(7), specimen.dtypes[-1])
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import find, given, settings
+from hypothesis import Phase, find, given, settings
 from hypothesis import strategies as st
 
 import oracle
@@ -60,7 +60,8 @@ def test_a_failure_shrinks_to_the_simplest_case(dtype):
     ],
 )
 def test_cases_reach_the_corners(wanted):
-    assert wanted(find(strategies.cases("sum", "bfloat16"), wanted, settings=PATIENT))
+    unshrunk = settings(PATIENT, phases=[Phase.generate])
+    assert wanted(find(strategies.cases("sum", "bfloat16"), wanted, settings=unshrunk))
 
 
 def test_large_cases_shrink_too():

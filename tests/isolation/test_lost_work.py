@@ -207,6 +207,7 @@ def test_a_wrong_logsumexp_of_a_long_row_is_confirmed_in_bounded_memory():
 
 @pytest.mark.skipif(pytest.version_tuple < (9, 2), reason="the table takes both types from 9.2")
 @pytest.mark.parametrize("seconds", ["1", "1.0", "'1'"])
+@pytest.mark.sampled(3)
 def test_the_timeout_in_pytests_own_table_takes_effect(seconds):
     write("pyproject.toml", f"[tool.pytest]\noracle_timeout = {seconds}\noracle = ['mine']")
     write("mine.py", "import time\ncontract = {'dtypes': ['int8']}\ndef sum(x): time.sleep(1000)")

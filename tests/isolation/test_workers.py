@@ -44,6 +44,7 @@ def check(*options, **keywords):
         ("time.sleep(1000)", "timed out", "nothing after 2 s", 1),
     ],
 )
+@pytest.mark.sampled(3)
 def test_a_mishap_is_a_minimal_finding_and_the_rest_goes_on(mishap, kind, got, status):
     write("mymodule.py", MODULE.format(mishap=mishap))
     report = check("--dtype", "int32", "--effort", "quick", "--timeout", "2")
@@ -92,6 +93,7 @@ def test_a_known_crash_is_not_a_finding():
 @pytest.mark.parametrize(
     "name", ["mean_caches_count_by_size_bucket", "min_caches_plan_without_axis"]
 )
+@pytest.mark.sampled(2)
 def test_the_call_that_filled_a_cache_is_found(name):
     write(
         "mymodule.py",

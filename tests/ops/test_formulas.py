@@ -254,6 +254,7 @@ def test_a_backward_formula_is_the_slope_of_the_forward_one(op):
     np.testing.assert_allclose(oracle.gradient(op, x, upstream, **arguments), slopes, atol=1e-7)
 
 
+@pytest.mark.slow
 def test_a_row_whose_bits_depend_on_the_batch():
     """https://github.com/vllm-project/vllm/pull/48391"""
 

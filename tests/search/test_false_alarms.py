@@ -189,6 +189,7 @@ def test_a_few_ulps_do_not_look_like_a_narrow_accumulator():
 
 
 @pytest.mark.parametrize("where", ["tri.py", "kernels.py"])
+@pytest.mark.sampled(2)
 def test_the_reproducer_of_an_adapter_in_a_file_runs(where):
     pytest.importorskip("torch")
 

@@ -151,6 +151,7 @@ def test_limits_on_the_command_line_and_in_vectors():
 
 
 @pytest.mark.parametrize("limit", [{"lengths": 50_257}, {"outputs": 4096}])
+@pytest.mark.slow
 def test_a_large_legal_size_does_not_make_the_other_side_huge(limit):
     target = Recording(right, reproducible="batches", **limit)
     assert oracle.check(target, ops="max", seed=0, **QUICK)

@@ -66,6 +66,7 @@ ON_A_SUM = {
 
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
 @pytest.mark.parametrize("op", ON_A_SUM)
+@pytest.mark.sampled(2)
 def test_depth_tells_a_tree_from_a_loop(op, dtype):
     def kernel(total, rows):
         wide = np.promote_types(rows.dtype, np.float32)

@@ -1,4 +1,4 @@
-"""The quick cut of the zoo: one seed. `python -m tests.benchmarks zoo` runs twenty."""
+"""The zoo on one seed. `python -m tests.benchmarks zoo --seeds N` runs more."""
 
 from functools import partial
 from operator import attrgetter
@@ -9,7 +9,7 @@ import pytest
 import oracle
 from oracle import Case, Op
 from oracle.reference.loops import evaluate
-from tests.support import error_of, sampled
+from tests.support import error_of
 from tests.zoo import CORRECT, FAULTY, kit
 
 SEED, NAME = 7, attrgetter("name")
@@ -70,7 +70,8 @@ def test_a_fault_is_caught(specimen):
 WITHIN_REACH = [specimen for specimen in FAULTY if specimen.name not in BEYOND_REACH]
 
 
-@pytest.mark.parametrize("specimen", sampled(WITHIN_REACH, 5, NAME))
+@pytest.mark.parametrize("specimen", WITHIN_REACH, ids=NAME)
+@pytest.mark.sampled(10)
 def test_a_reproducer_fails_as_its_finding_says(specimen):
     (finding,) = check(specimen, fail_fast=True).findings
     if specimen.name in CACHED_FOR_GOOD:
@@ -89,7 +90,8 @@ def test_a_reproducer_fails_as_its_finding_says(specimen):
             exec(finding.reproducer, {"target": {specimen.op: partial(right, specimen.op)}})
 
 
-@pytest.mark.parametrize("specimen", sampled(CORRECT, 2, NAME))
+@pytest.mark.parametrize("specimen", CORRECT, ids=NAME)
+@pytest.mark.sampled(4)
 def test_a_correct_implementation_passes(specimen):
     report = check(specimen, effort="quick")
     assert [result.status for result in report.results] == ["passed"] * len(specimen.dtypes), report
