@@ -115,6 +115,9 @@ def guess_for(
         return any(explains(guesses, *seen, rules, firmly=firmly) for guesses in sets)
 
     seen = case, experiment.run(case)
+    for earlier in given:  # with which any further guess would seem to fit
+        if explains([earlier], *seen, rules):
+            return earlier
     promises = _broken_promises(*seen, rules)
     for guess in (
         *_miscounts(case, failure, experiment),

@@ -10,9 +10,10 @@ import numpy as np
 from ..arrays.dtypes import FLOAT64, FLOATS, Array, DType, format_of
 from ..generate.integers import integer_sum_patterns
 from ..generate.patterns import Pattern
-from ..judge.accepted import INFLATION, OWN_UNIT, Accepted, lost_below, vague, within_depth
+from ..judge.accepted import INFLATION, OWN_UNIT, Accepted, lost_below, union, vague, within_depth
 from ..judge.gradients import rounded, underflow_of_backward
 from ..judge.sums import Measured, accept_sums, bound_of_sum
+from ..judge.tiles import extreme
 from ..judge.usual import accumulator
 from ..judge.usual.drift import Algorithm, runs
 from ..judge.usual.orders import BLOCKS, CHAINS, EVERY_ORDER, Order
@@ -58,6 +59,20 @@ def _roundings_on_zeros(n: Any, rules: Rules) -> Any:
     if rules.working.truncates:
         return n
     return 8 * np.sqrt(n) + n * n * rules.working.unit
+
+
+def _accept_means(n: Any, axes: int, terms: Array, rules: Rules) -> Accepted:
+    a = accept_sums(partial(_bound, n, axes), terms, rules)
+    if rules.most_roundings:
+        return a
+    # Merging two means by `a + (b - a) * weight` errs in proportion to `a`, however little that
+    # weighs, and `a` may be as large as one term.
+    assert a.radius is not None and a.size is not None
+    peak = np.maximum(extreme(np.maximum, terms, 0), -extreme(np.minimum, terms, 0))
+    error = 2 * rules.working.unit * INFLATION * peak.astype(np.float64)
+    a.radius = np.where(np.isfinite(error), np.maximum(a.radius, error), a.radius)
+    a.undecided = union(a.undecided, vague(a.radius, a.size, rules))
+    return a
 
 
 class DivideLast(Summation):
@@ -139,12 +154,12 @@ class Mean(Reducer):
     def bound(self, terms: Array, rules: Rules, rows: Rows) -> Accepted:
         length, axes = terms.shape[1], len(rows.shape)
         if rows.present is None:
-            return accept_sums(
-                bound_of_sum if length == 1 else partial(_bound, length, axes), terms, rules
-            )
+            if length == 1:
+                return accept_sums(bound_of_sum, terms, rules)
+            return _accept_means(length, axes, terms, rules)
         counts = np.count_nonzero(rows.present, 1)
         n = np.maximum(counts, 1).astype(np.float64)
-        a = accept_sums(partial(_bound, n, axes), terms, rules)
+        a = _accept_means(n, axes, terms, rules)
         a.value, a.gain = np.where(counts, a.value, np.nan), length / n
         if rules.empty == "unspecified":
             a.anything = counts == 0

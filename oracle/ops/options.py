@@ -17,7 +17,7 @@ from ..arrays.dtypes import (
     limits,
 )
 from ..errors import UsageError
-from ..judge.accepted import Accepted
+from ..judge.accepted import Accepted, union
 from ..model.arguments import Holds, Operand, Param, Role
 from ..model.case import Case
 from ..model.limits import ends_of
@@ -123,7 +123,14 @@ class Cast(Wrapper):
 
     def accept(self, rows: Rows, rules: Rules) -> Accepted:
         cast = rows.replace(x=rows.x.astype(self._dtype))
-        return self.inner.accept(cast, _in_type(rules, self._dtype))
+        a = self.inner.accept(cast, _in_type(rules, self._dtype))
+        if rules.dtype == np.float64 and is_float(self._dtype) and self._dtype.itemsize == 2:
+            # Some libraries cast by way of float32, and so round a few terms the other way.
+            twice = rows.x.astype(np.float32).astype(self._dtype)
+            unsure = ((twice != cast.x) & ~np.isnan(rows.x)).any(1)
+            if unsure.any():
+                a.anything = union(a.anything, unsure.repeat(len(a.value) // len(unsure)))
+        return a
 
     def result(self, rules: Rules) -> DType:
         return self._dtype

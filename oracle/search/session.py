@@ -79,6 +79,7 @@ class Session:
         if not (finished or self.result.unsupported):
             size = sources.plan_size(self.rules, self.options.effort, self.target.few_shapes)
             self.result.plan_run = min(self._ran / max(size, 1), 0.99)
+        del self._recorder  # it refers back to us, and the cycle would keep large arrays alive
         return self.result
 
     def _sweep(self) -> None:

@@ -5,7 +5,12 @@ import numpy as np
 import pytest
 
 import oracle
+from oracle.adapters import resolve
+from oracle.diagnose.experiment import Experiment
+from oracle.diagnose.guesses import Guess, guess_for
 from oracle.diagnose.minimize import BUDGET
+from oracle.judge import Kind
+from oracle.run.runner import LocalRunner
 from tests.support import error_of, only
 
 
@@ -215,3 +220,13 @@ def test_a_library_that_must_refuse_bad_axes():
     finding = only(findings("sum", total, contract={"bad_axis": "raise"}, effort="quick"))
     assert finding.kind == "did not raise"
     assert not finding.case.in_range
+
+
+def test_a_failure_that_an_earlier_cause_explains_gets_no_other():
+    target = resolve({"mean": lambda x, axis: x.sum(axis) / np.float16(2)})
+    rules, case = target.rules("mean", "float16"), oracle.Case("mean", np.float16([32768] * 2))
+    experiment = Experiment(LocalRunner(target.adapter), rules, Kind.VALUE, lambda *_: False)
+    narrow = Guess("as if it adds in float16", "narrow", changes={"accumulator": "native"})
+    with np.errstate(all="ignore"):
+        failure = experiment.run(case).verdict.failure
+        assert guess_for(case, failure, experiment, [narrow]) is narrow

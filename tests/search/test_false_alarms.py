@@ -226,3 +226,29 @@ def test_a_function_with_no_signature_is_called_as_its_docstring_says_or_else_ex
     assert "wrap it: lambda x, axis:" in str(oracle.check({"sum": function}, **FLOAT32))
     function.__doc__ = "total(a, axis=None)\n\nThe sum."
     assert oracle.check({"sum": function}, **FLOAT32).ok
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_mean_that_merges_the_body_into_its_tail(dtype):
+    """Chan's update, in the order in which torch's layer_norm has it."""
+
+    def mean(x, axis):
+        n = x.shape[1]
+        if n <= 8 or not np.isfinite(x).all() or abs(x).max(initial=0) > 1e30:
+            return x.mean(1)
+        split = (n - 1) // 8 * 8
+        body, tail = x[:, :split].mean(1), x[:, split:].mean(1)
+        return tail + (body - tail) * x.dtype.type(split / n)
+
+    contract = {"ranks": [2], "axes": "last"}
+    report = oracle.check({"mean": mean}, dtypes=dtype, contract=contract, seed=0)
+    assert report.ok, report
+
+
+def test_a_cast_from_float64_to_float16_may_round_twice():
+    x = np.array([[32520.0005, 0], [1, 2]])
+    for first in (32512, 32528):
+        with pytest.warns(oracle.UndecidedWarning, match="1 of 2"):
+            oracle.assert_reduction(np.float16([first, 3]), "sum", x, 1, dtype="float16")
+    with pytest.raises(AssertionError):
+        oracle.assert_reduction(np.float16([32528, 4]), "sum", x, 1, dtype="float16")
