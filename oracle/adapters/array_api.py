@@ -82,6 +82,9 @@ class ArrayApiAdapter(FunctionAdapter):
             self.contract = self.contract.overlaid({"accumulator": {Op.SQUARE_ADD: "default"}})
 
     def narrow(self, contract: Contract) -> Contract:
+        if contract.setting("dtypes", Op.MEAN) == FLOATS:  # which is no promise to have them all
+            present = [name for name in FLOATS if not self._why_missing(as_dtype(name))]
+            contract = contract.overlaid({"dtypes": {Op.MEAN: present}})
         why = "a namespace's arrays need not share the case's memory"
         return without_out(super().narrow(contract), contract, self.functions, why)
 
@@ -99,20 +102,22 @@ class ArrayApiAdapter(FunctionAdapter):
         call = f"xp.sum(xp.square(xp.astype(xp.asarray(x), xp.{wide})), {keywords(case)})"
         return f"xp.astype({call}, xp.asarray(x).dtype)" if wide == "float32" else call
 
-    def _refuse_a_missing_dtype(self, dtype: DType) -> None:
+    def _why_missing(self, dtype: DType) -> str:
+        """Empty if the namespace has the dtype."""
         lacking = f"{self._module.__name__} has no {dtype.name}"
         if dtype.name in _NOT_IN_THE_STANDARD:  # no namespace lists these, so try one
             try:
                 self._module.asarray(np.ones(1, dtype))
             except (TypeError, ValueError) as error:
-                raise NotImplementedError(f"{lacking} ({summary(error)})") from error
+                return f"{lacking} ({summary(error)})"
         elif self._dtypes is not None and dtype.name not in self._dtypes:
-            raise NotImplementedError(lacking)  # `asarray` might narrow it without a word
+            return lacking  # `asarray` might narrow it without a word
+        return ""
 
     def reduce(self, case: Case) -> Any:
-        self._refuse_a_missing_dtype(case.x.dtype)
-        if "dtype" in case.arguments:
-            self._refuse_a_missing_dtype(as_dtype(case.arguments["dtype"]))
+        for dtype in (case.x.dtype, as_dtype(case.arguments.get("dtype", case.x.dtype))):
+            if reason := self._why_missing(dtype):
+                raise NotImplementedError(reason)
         try:
             return run(Source((), self._call(case)), case, xp=self._module)
         except TypeError as error:

@@ -142,7 +142,7 @@ def guess_for(
         tests = evidence(under)
         # On a few terms, another way of rounding explains much else.
         for axis in case.axes if "rounding" in guess.changes else ():
-            longer = next(Cutter(case, axis).longer(64))
+            longer = next(Cutter(case, axis).longer(max(case.x.shape[axis], 64)))
             more = filter(rules.allows, probes(longer, under))
             tests = [*tests, *((each, experiment.run(each)) for each in more)]
         if all(fits(guess, each) or experiment.excused(*each) for each in tests):

@@ -42,7 +42,7 @@ def small_shapes(rng: random.Random) -> Iterator[Geometry]:
                 yield Geometry(shape, axes)
                 if len(axes) == 1 and (rank < 4 or i in axes):
                     yield Geometry(shape, axes, spelling="negative")
-                if rank == 2 or (rank == 3 and len(axes) == 1):
+                if rank in (2, 3):
                     yield Geometry(shape, axes, unit_stride="odd", spelling="plain")
             yield Geometry((1,) * rank, axes)
     for rank in range(5, 9):

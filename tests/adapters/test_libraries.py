@@ -569,3 +569,10 @@ def test_jax_gets_an_initial_value_that_no_signed_integer_holds(dtype):
     need("jax")
     case = Case("min", np.array([7, 5], dtype), initial=int(np.iinfo(dtype).max))
     assert resolve("jax").adapter.reduce(case) == 5
+
+
+@pytest.mark.parametrize("name", ["onnxruntime", "array_api_strict"])
+def test_a_built_in_contract_promises_no_mean_that_the_library_lacks(name):
+    need(name)
+    report = oracle.check(name, ops="mean", seed=0, effort="quick")
+    assert report.ok and report["mean", "float32"].status == "passed", report

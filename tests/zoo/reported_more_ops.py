@@ -158,7 +158,7 @@ def bottleneck_nanmax_steps_by_the_stride_of_a_unit_axis(rng):
 
     def nanmax(x, axis=None):
         y = np.nanmax(x, axis)
-        odd = x.ndim > 1 and x.size > 1 and x.shape[-1] == 1 and x.strides[-1] != x.itemsize
+        odd = x.squeeze().ndim > 1 and x.shape[-1] == 1 and x.strides[-1] != x.itemsize
         return y + np.inf if axis is None and x.flags.c_contiguous and odd else y
 
     return nanmax
