@@ -176,6 +176,7 @@ def for_compilers(rng: random.Random) -> Iterator[Geometry]:
     for rank in (7, 8, 6, 5):
         middle = along("middle", 2100, 2 + rank % 2, Coverage.CORE, rng)
         yield with_rank(middle, rank, "kept", rng)
+    yield Geometry((19, 41), (0, 1), Coverage.ALL, spelling="plain")  # tiles may reorder its terms
     yield from (Geometry((0,), (0,)), Geometry((2, 0, 3), (0,)), Geometry((0, 3), ()))
     yield Geometry((ragged(140_000, rng),), (0,), Coverage.ALL, spelling="plain")
     for layout in LAYOUTS[1:]:  # a layout needs no new compilation
