@@ -27,6 +27,7 @@ def from_git():
 
 
 @pytest.mark.parametrize("source", [from_wheel, from_git])
+@pytest.mark.sampled(2)
 def test_the_installed_command_finds_a_module_in_the_current_folder(source):
     geometry = Path("site").resolve()
     options = "--no-deps", "--no-build-isolation", "--no-index", "--target", geometry

@@ -13,8 +13,8 @@ from .versions import require
 require("onnxruntime")
 
 CONTRACT = onnx_model.CONTRACT.replace(
-    # A list for the mean would promise bfloat16, which has no kernel. `reduce` refuses integers.
-    dtypes={("all", "any"): ["bool"]},
+    # To list a dtype is to promise it, and the mean of bfloat16 has no kernel.
+    dtypes={("all", "any"): ["bool"], "mean": ["float16", "float32", "float64"]},
     nan="unspecified",  # the specification is silent, and the result depends on the position
     overflow="unspecified",  # the specification is silent, and it saturates on purpose
 )

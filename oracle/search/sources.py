@@ -82,7 +82,16 @@ class Pending(NamedTuple):
         return cls(case.outputs if case.in_range else 1, case.x.size, lambda: case)
 
 
+def _growing(rules: Rules) -> Iterator[Case]:
+    """Longer rows in small steps, from which a budget soon learns that it can afford them."""
+    rank = simplest(rules)[0].x.ndim
+    for length in (27, 99, 371, 1391):
+        yield from islice(_ones(rules, rank, length), 1)
+
+
 def _fixed(rules: Rules, few_shapes: bool) -> Iterator[Case]:
+    if not few_shapes:
+        yield from _growing(rules)
     for name in () if rules.gradient else rules.options:
         if name in rules.op.options:
             yield from simplest(rules, [name])

@@ -42,6 +42,7 @@ def test_a_dropped_nan_is_named():
     assert "MAX.nan=ignore" in finding.declare
 
 
+@pytest.mark.slow
 def test_a_segfault_is_minimised_and_the_other_op_still_checked(tmp_path):
     options = "--seed", 0, "--effort", "quick", "--jobs", 1, "--json", "report.json"
     run = cli("check", f"{EXAMPLE}:segfaults", *options)

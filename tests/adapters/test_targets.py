@@ -228,7 +228,7 @@ def test_bad_input_is_named(target, options, message):
 
 
 @pytest.mark.parametrize(
-    "dtypes", [["int8", "float32"], pytest.param(None, marks=pytest.mark.slow)], ids=["two", "all"]
+    "dtypes", ["float32", pytest.param(None, marks=pytest.mark.slow)], ids=["one", "all"]
 )
 def test_numpy_passes_with_little_undecided(dtypes):
     report = oracle.check("numpy", dtypes=dtypes, effort="quick", seed=3)

@@ -89,6 +89,7 @@ def test_a_new_fault_in_the_same_op_and_dtype_fails(fault):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.sampled(2)
 def test_a_reason_survives_an_editor_and_another_accept(encoding):
     content = json.loads(FILE.read_text())
     content["faults"][0]["reason"] = "größer als 100"

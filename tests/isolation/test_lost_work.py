@@ -30,6 +30,7 @@ def findings_of(*arguments, **options):
     return json.loads(Path("out.json").read_text())["findings"]
 
 
+@pytest.mark.slow
 def test_a_result_that_hangs_when_it_is_converted_times_out():
     write(
         "mine.py",
@@ -53,6 +54,7 @@ def started(*arguments):
 
 
 @pytest.mark.parametrize("sent", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
+@pytest.mark.sampled(3)
 def test_a_signal_ends_a_kernel_that_holds_the_gil(sent):
     write(
         "mine.py",
@@ -145,6 +147,7 @@ def test_a_full_disk_costs_only_the_json():
         ("return np.broadcast_to(np.int64(0), (10**7, 10**7))", "(10000000, 10000000)"),
     ],
 )
+@pytest.mark.sampled(3)
 def test_odd_mishaps_are_findings(mishap, got):
     write("mine.py", f"import os, numpy as np\ndef sum(x, **k): {mishap}")
     assert got in findings_of("mine", "-x")[0]["actual"]

@@ -65,6 +65,7 @@ OWN.append(capped_scan)
 
 
 @pytest.mark.parametrize("formula", OWN)
+@pytest.mark.sampled(2)
 def test_a_formula_passes_as_its_own_kernel(formula):
     report = oracle.check(
         {formula: formula.__wrapped__}, **QUICK | {"dtypes": ["float32", "float64"]}
@@ -271,6 +272,7 @@ def test_a_row_whose_bits_depend_on_the_batch():
     assert isinstance(error_of(finding.reproducer, {"rms_norm": rms_norm}), AssertionError)
 
 
+@pytest.mark.slow
 def test_the_command_line_and_its_files():
     write(
         "fused.py",

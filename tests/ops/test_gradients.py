@@ -71,6 +71,7 @@ def check(adapter):
 
 
 @pytest.mark.parametrize("name", RIGHT)
+@pytest.mark.sampled(2)
 def test_a_right_gradient_passes(name):
     report = check(Backward(*RIGHT[name]))
     assert [(r.check.gradient, r.status) for r in report.results[2:]] == [(True, "passed")] * 2, (
@@ -79,6 +80,7 @@ def test_a_right_gradient_passes(name):
 
 
 @pytest.mark.parametrize("name", BROKEN)
+@pytest.mark.sampled(2)
 def test_a_broken_gradient_is_caught_and_reproduced(name):
     adapter = Backward(*BROKEN[name])
     findings = check(adapter).findings

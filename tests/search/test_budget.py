@@ -77,6 +77,7 @@ SLOW = """
 """
 
 
+@pytest.mark.slow
 def test_a_slow_target_has_not_hung_and_a_log_shows_progress():
     write("slow.py", SLOW.format("0.02 + 1e-3 * x.size"))
     options = "--dtype", "int16", "--dtype", "int32", "--jobs", "1", "--json", "r.json"

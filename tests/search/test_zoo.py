@@ -91,7 +91,7 @@ def test_a_reproducer_fails_as_its_finding_says(specimen):
 
 
 @pytest.mark.parametrize("specimen", CORRECT, ids=NAME)
-@pytest.mark.sampled(4)
+@pytest.mark.sampled(8)
 def test_a_correct_implementation_passes(specimen):
     report = check(specimen, effort="quick")
     assert [result.status for result in report.results] == ["passed"] * len(specimen.dtypes), report

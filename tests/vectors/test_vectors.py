@@ -79,6 +79,7 @@ def test_round_trip_on_the_command_line():
     ("ops", "dtypes", "layouts"),
     [("min", None, "contiguous"), (None, "float16", "contiguous"), ("sum", DTYPES[::4], "any")],
 )
+@pytest.mark.sampled(3)
 def test_a_right_reader_passes(ops, dtypes, layouts):
     contract = Contract(layouts=layouts, bad_axis="raise")
     folder = answered(reader.reduce, ops, dtypes, contract=contract)
