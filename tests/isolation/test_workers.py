@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.search.test_zoo import CACHED_FOR_GOOD
 from tests.support import ROOT, cli, python, write
 
 MODULE = """
@@ -90,10 +91,8 @@ def test_a_known_crash_is_not_a_finding():
     assert [result["status"] for result in report["results"]] == ["known", "passed", "failed"]
 
 
-@pytest.mark.parametrize(
-    "name", ["mean_caches_count_by_size_bucket", "min_caches_plan_without_axis"]
-)
-@pytest.mark.sampled(2)
+@pytest.mark.parametrize("name", CACHED_FOR_GOOD)
+@pytest.mark.sampled(4)
 def test_the_call_that_filled_a_cache_is_found(name):
     write(
         "mymodule.py",
@@ -101,10 +100,11 @@ def test_the_call_that_filled_a_cache_is_found(name):
         from tests.zoo import FAULTY
         (specimen,) = (each for each in FAULTY if each.name == {name!r})
         globals()[specimen.op] = specimen.build(7)
+        contract = {{"dtypes": specimen.dtypes}}
     """,
     )
     environment = os.environ | {"PYTHONPATH": str(ROOT)}
-    (finding,) = check("--dtype", "float32", "-x", env=environment)["findings"]
+    (finding,) = check("-x", env=environment)["findings"]
     assert len(finding["earlier"]) == 1
     assert "AssertionError" in python("-c", finding["reproducer"], env=environment).stderr
     assert cli("replay", "mymodule", finding["case_file"], env=environment).returncode == 1

@@ -17,7 +17,12 @@ _FIRST = {op: op.assumed_dtypes() for op in Op}
 
 # Nothing within a process empties these caches, so only the command line, which can start
 # another process, finds the call that filled them. test_workers.py runs their reproducers.
-CACHED_FOR_GOOD = {"mean_caches_count_by_size_bucket", "min_caches_plan_without_axis"}
+CACHED_FOR_GOOD = [
+    "mean_caches_count_by_size_bucket",
+    "min_caches_plan_without_axis",
+    "dynamic_shape_kernel_keeps_traced_count",
+    "compiled_plan_keeps_its_divisibility_guess",
+]
 
 # What no check can catch, and why. They count as misses in every score.
 BEYOND_REACH = {
