@@ -90,8 +90,6 @@ def _growing(rules: Rules) -> Iterator[Case]:
 
 
 def _fixed(rules: Rules, few_shapes: bool) -> Iterator[Case]:
-    if not few_shapes:
-        yield from _growing(rules)
     for name in () if rules.gradient else rules.options:
         if name in rules.op.options:
             yield from simplest(rules, [name])
@@ -125,7 +123,7 @@ def pending(
     if not hurried:
         return chain(fixed, swept, promises)
     start = chain.from_iterable((seeded, *islice(swept, 2)) for seeded in fixed)
-    return chain(start, promises, swept)
+    return chain(map(Pending.of, _growing(rules)), start, promises, swept)
 
 
 def planned(rules: Rules, seed: int, effort: str, few_shapes: bool = False) -> Iterator[Case]:
