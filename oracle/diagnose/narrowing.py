@@ -1,6 +1,6 @@
 """Where a fault does not show, so that accepting it hides as little else as can be."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -22,11 +22,36 @@ def narrowed(conditions: Conditions, case: Case, experiment: Experiment) -> Cond
         conditions = conditions.with_(length_not_multiple_of=block, length_not_power_of_two=padded)
     if case.x.ndim > 2 or case.layout != PLAIN:
         return conditions
-    if conditions.min_size > 4 and not any(map(experiment.fails, _in_short_rows(case))):
+    if conditions.min_size > 4 and not _any_goes_wrong(_in_short_rows(case), experiment):
         conditions = conditions.with_(min_size=0, min_length=conditions.min_size)
+    elif case.x.ndim == 2:
+        conditions = _by_total_size(conditions, case, experiment)
     harmless = {each.path for each in _on_other_paths(case) if experiment.passes(each)}
     paths = tuple(path for path in PATHS if path == case.path or path not in harmless)
     return conditions.with_(paths=paths) if len(paths) < len(PATHS) else conditions
+
+
+def _any_goes_wrong(cases: Iterable[Case], experiment: Experiment) -> bool:
+    """Even in a way that is known already, since one fault may show in several ways."""
+    failures = (experiment.run(each).verdict.failure for each in cases)
+    return any(failure and failure.kind is experiment.kind for failure in failures)
+
+
+def _by_total_size(conditions: Conditions, case: Case, experiment: Experiment) -> Conditions:
+    """A least length or number of rows may only reflect a least number of elements."""
+    rows, axis = case.rows(), case.axes[0]
+    outputs, length = rows.shape
+    least_size = rows.size - min(outputs, length) + 1
+    shapes = {
+        "min_length": (2 * outputs, (length + 1) // 2),
+        "min_outputs": ((outputs + 1) // 2, 2 * length),
+    }
+    for name, (height, width) in shapes.items():
+        x = rows.take(range(height), 0, mode="wrap").take(range(width), 1, mode="wrap")
+        relative = case.replace(x=x if axis else x.T)
+        if getattr(conditions, name) and _any_goes_wrong([relative], experiment):
+            conditions = conditions.with_(min_size=least_size, **{name: 0})
+    return conditions
 
 
 def _harmless_multiple(case: Case, experiment: Experiment) -> int:

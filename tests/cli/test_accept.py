@@ -1,6 +1,7 @@
 """Accepting today's faults, so that only a new one fails a later run."""
 
 import json
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -129,3 +130,23 @@ def test_a_fault_that_needs_nothing_does_not_excuse_every_other():
     assert cli("check", "drifts.py", *OPTIONS, "--accept", "--seed", "0").returncode == 0
     write("drifts.py", source.format(f"{always} * np.float32(1 + (x.size > 500))"))
     assert cli("check", "drifts.py", *OPTIONS, "--seed", "0").returncode == 1
+
+
+def test_a_fault_that_the_total_size_sets_off_is_accepted_in_any_proportion():
+    source = """
+        import numpy as np
+
+        def min(x, axis):
+            y = np.min(x, axis)
+            return np.where(np.isnan(y), np.float32("inf"), y) if x.size >= 4096 else y
+
+        contract = {"ranks": [2], "axes": "single"}
+    """
+    write("kernels.py", source)
+    FILE.unlink()
+    assert check("--accept", "--seed", "0").returncode == 0
+    for shape, axis in product([(2, 2048), (3, 1366), (64, 64), (2048, 2)], (0, 1)):
+        x = np.ones(shape, np.float32)
+        x[0, 0] = np.nan
+        oracle.save_case(oracle.Case("min", x, axis), "case.json")
+        assert oracle.replay("kernels.py", "case.json", known=[FILE]).results[0].excused
