@@ -115,7 +115,10 @@ class ArrayApiAdapter(FunctionAdapter):
         return ""
 
     def reduce(self, case: Case) -> Any:
-        for dtype in (case.x.dtype, as_dtype(case.arguments.get("dtype", case.x.dtype))):
+        dtypes = [case.x.dtype]
+        if "dtype" in case.arguments:
+            dtypes.append(as_dtype(case.arguments["dtype"]))
+        for dtype in dtypes:
             if reason := self._why_missing(dtype):
                 raise NotImplementedError(reason)
         try:

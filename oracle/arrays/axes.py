@@ -99,6 +99,11 @@ def to_rows(x: NDArray[Any], axes: Shape) -> NDArray[Any]:
     return x.transpose(kept_axes(x.ndim, axes) + axes).reshape(matrix_shape(x.shape, axes))
 
 
+def resize_rows(rows: NDArray[Any], outputs: int, length: int) -> NDArray[Any]:
+    """The rows, and their terms, repeated or cut to these numbers."""
+    return rows.take(np.arange(outputs), 0, mode="wrap").take(np.arange(length), 1, mode="wrap")
+
+
 def from_rows(rows: NDArray[Any], shape: Shape, axes: Shape) -> NDArray[Any]:
     """The inverse of `to_rows`."""
     sides, back = _unfolding(shape, axes)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from ..arrays.axes import PATHS
+from ..arrays.axes import PATHS, resize_rows
 from ..arrays.layout import PLAIN
 from ..model.case import Case
 from .conditions import Conditions
@@ -46,10 +46,11 @@ def _by_total_size(conditions: Conditions, case: Case, experiment: Experiment) -
         "min_length": (2 * outputs, (length + 1) // 2),
         "min_outputs": ((outputs + 1) // 2, 2 * length),
     }
-    for name, (height, width) in shapes.items():
-        x = rows.take(range(height), 0, mode="wrap").take(range(width), 1, mode="wrap")
-        relative = case.replace(x=x if axis else x.T)
-        if getattr(conditions, name) and _any_goes_wrong([relative], experiment):
+    for name, shape in shapes.items():
+        if not getattr(conditions, name):
+            continue
+        x = resize_rows(rows, *shape)
+        if _any_goes_wrong([case.replace(x=x if axis else x.T)], experiment):
             conditions = conditions.with_(min_size=least_size, **{name: 0})
     return conditions
 

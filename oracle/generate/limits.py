@@ -4,7 +4,16 @@ import math
 
 import numpy as np
 
-from ..arrays.axes import Axis, Shape, from_rows, kept_axes, matrix_shape, normalize_axes, to_rows
+from ..arrays.axes import (
+    Axis,
+    Shape,
+    from_rows,
+    kept_axes,
+    matrix_shape,
+    normalize_axes,
+    resize_rows,
+    to_rows,
+)
 from ..arrays.dtypes import Array
 from ..arrays.layout import Layout
 from ..arrays.sizes import Sizes, nearest
@@ -48,8 +57,7 @@ def resized(x: Array, axis: Axis, layout: Layout, rules: Rules) -> tuple[Array, 
     if shape == x.shape:
         return x, layout
     rows = to_rows(x, axes) if x.size else np.ones((1, 1), x.dtype)
-    outputs, length = matrix_shape(shape, axes)
-    rows = rows.take(np.arange(outputs), 0, mode="wrap").take(np.arange(length), 1, mode="wrap")
+    rows = resize_rows(rows, *matrix_shape(shape, axes))
     return np.ascontiguousarray(from_rows(rows, shape, axes)), layout.resized(x.shape, shape)
 
 
