@@ -203,6 +203,11 @@ def axis_by_axis(call, step):
     return x
 
 
+def written_axes(call):
+    """The axes in the caller's order and with the caller's signs."""
+    return [] if call.axis is None else np.atleast_1d(call.axis).tolist()
+
+
 def always(call):
     return True
 

@@ -24,11 +24,6 @@ from .kit import (
 from .registry import faulty
 
 
-def _written(call):
-    """The axes in the caller's order and with the caller's signs."""
-    return [] if call.axis is None else np.atleast_1d(call.axis).tolist()
-
-
 def _extents(call):
     return [call.x.shape[axis] for axis in call.axes]
 
@@ -246,11 +241,11 @@ def kept_unit_axes_inserted_in_written_order(rng):
 
     def result(call):
         shape = list(call.kept_shape)
-        for axis in _written(call):
+        for axis in kit.written_axes(call):
             shape.insert(axis % call.x.ndim, 1)
         return right("sum", call.x, call.axis).reshape(shape)
 
-    return with_result("sum", result, lambda c: c.keepdims and len(_written(c)) > 1)
+    return with_result("sum", result, lambda c: c.keepdims and len(kit.written_axes(c)) > 1)
 
 
 @faulty("prod", "int32")
@@ -334,10 +329,10 @@ def count_lookup_skips_negative_axes(rng):
     """The count for a tuple of axes matches them by number and misses the negative ones."""
 
     def values(call):
-        count = math.prod(call.x.shape[axis] for axis in _written(call) if axis >= 0)
+        count = math.prod(call.x.shape[axis] for axis in kit.written_axes(call) if axis >= 0)
         return fold("sum", call.rows) / count
 
-    return with_values("mean", values, lambda c: len(_written(c)) > 1)
+    return with_values("mean", values, lambda c: len(kit.written_axes(c)) > 1)
 
 
 @faulty("min", "uint16")

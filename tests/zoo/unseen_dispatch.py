@@ -9,11 +9,6 @@ from .kit import draw_size, fold, partials, right, with_kernel, with_load, with_
 from .registry import faulty
 
 
-def _written(call):
-    """The axes in the caller's order and with the caller's signs."""
-    return [] if call.axis is None else np.atleast_1d(call.axis).tolist()
-
-
 def _reading(call, strides):
     """The right kernel run over the input with other strides."""
     return fold(call.op, call.to_rows(kit.restride(call.x, strides)))
@@ -62,7 +57,7 @@ def divisor_adds_the_reduced_extents(rng):
     return with_values(
         "mean",
         lambda c: fold("sum", c.rows) / sum(c.x.shape[a] for a in c.axes),
-        lambda c: len(_written(c)) > 1,
+        lambda c: len(kit.written_axes(c)) > 1,
     )
 
 
@@ -157,7 +152,7 @@ def staged_axes_keep_a_sixteen_bit_intermediate(rng):
         inner = right("sum", call.x, call.axes[-1], keepdims=True).astype(np.int16)
         return right("sum", inner, call.axes)
 
-    return with_values("sum", values, lambda c: len(_written(c)) > 1)
+    return with_values("sum", values, lambda c: len(kit.written_axes(c)) > 1)
 
 
 @faulty("logsumexp", "float32")
@@ -250,11 +245,11 @@ def unsorted_axes_pair_extents_with_wrong_strides(rng):
 
     def values(call):
         index = [slice(None)] * call.x.ndim
-        for axis, written in zip(call.axes, _written(call), strict=True):
+        for axis, written in zip(call.axes, kit.written_axes(call), strict=True):
             index[axis] = slice(call.x.shape[written])
         return right("sum", call.x[tuple(index)], call.axes)
 
-    return with_values("sum", values, lambda c: len(_written(c)) > 1)
+    return with_values("sum", values, lambda c: len(kit.written_axes(c)) > 1)
 
 
 @faulty("min", "float32")
