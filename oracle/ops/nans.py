@@ -81,6 +81,10 @@ def with_holes(plain: list[Pattern]) -> list[Pattern]:
     """The patterns, after some more that have NaN in many places."""
     first, lone = plain[0], next(each for each in plain if each.name == "lone")
 
+    def one_number(make: RowMaker) -> Array:
+        values = first.fill(make)[:, 0]
+        return make.plant(make.full(math.nan), values if make.outputs > 1 else values[0])
+
     def any_other(make: RowMaker) -> Array:
         return plain[make.below(len(plain))].fill(make)
 
@@ -89,26 +93,24 @@ def with_holes(plain: list[Pattern]) -> list[Pattern]:
         largest = make.rules.element.largest
         return make.full((math.inf, -math.inf, largest, -largest)[make.below(4)])
 
-    holes = [
-        ("with NaN here and there", first, _scattered, Tier.CORE),
-        ("lone among NaN", lone, _around_one, Tier.CORE),
-        ("after NaN", first, _leading, Tier.CORE),
-        ("before NaN", first, _trailing, Tier.USUAL),
-        ("any with NaN", Pattern("", any_other), _scattered, Tier.USUAL),
+    holed = [
+        Pattern("with NaN here and there", partial(_with_holes, first.fill, _scattered), Tier.CORE),
+        Pattern("lone among NaN", one_number, Tier.CORE),
+        Pattern("after NaN", partial(_with_holes, first.fill, _leading), Tier.CORE),
+        Pattern("before NaN", partial(_with_holes, first.fill, _trailing)),
+        Pattern("any with NaN", partial(_with_holes, any_other, _scattered)),
     ]
     if lone.spots >= EVERY_SEAM:  # one term decides
-        holes.append(("extreme after NaN", Pattern("", extremes), _leading, Tier.USUAL))
-    gappy = [
-        Pattern(name, partial(_with_holes, pattern, where), tier, special=True)
-        for name, pattern, where, tier in holes
-    ]
-    return [*gappy, *plain]
+        holed.append(Pattern("extreme after NaN", partial(_with_holes, extremes, _leading)))
+    return [*(each._replace(special=True) for each in holed), *plain]
 
 
-def _with_holes(pattern: Pattern, where: Callable[[RowMaker], Array], make: RowMaker) -> Array:
-    rows = np.array(pattern.fill(make))
-    holes = where(make)
-    holes[make.below(make.length) if holes.all() else slice(0)] = False
+def _with_holes(
+    fill: Callable[[RowMaker], Array], where: Callable[[RowMaker], Array], make: RowMaker
+) -> Array:
+    rows, holes = np.array(fill(make)), where(make)
+    if holes.all():  # rows of nothing but NaN are a pattern of their own
+        holes[make.below(make.length)] = False
     # Each row gets the holes at another offset, but for the runs at either end.
     if where is _scattered and make.outputs > 1:
         shifted = np.lib.stride_tricks.sliding_window_view(
@@ -122,10 +124,6 @@ def _with_holes(pattern: Pattern, where: Callable[[RowMaker], Array], make: RowM
 
 def _scattered(make: RowMaker) -> Array:
     return np.resize(make.rng.random(min(make.length, 1021)) < 0.25, make.length)
-
-
-def _around_one(make: RowMaker) -> Array:
-    return np.ones(make.length, bool)
 
 
 def _leading(make: RowMaker) -> Array:

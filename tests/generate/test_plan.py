@@ -3,11 +3,12 @@
 import math
 from itertools import combinations, islice, product
 
+import numpy as np
 import pytest
 
 from oracle import Contract, normalize_axes
 from oracle.arrays.axes import matrix_shape
-from oracle.generate import factors, plan
+from oracle.generate import Recipe, expand, factors, plan
 from oracle.generate.plan import DESIGN, LARGEST_DESIGNED
 
 RULES = Contract().rules("sum", "float32")
@@ -102,3 +103,12 @@ def test_the_default_effort_runs_the_whole_design(op, monkeypatch):
 
     monkeypatch.setattr(factors, "geometries", watched)
     assert list(plan(Contract().rules(op, "float32"), 0, "default")) and ended
+
+
+@pytest.mark.parametrize("op", ["nansum", "nanprod", "nanmean", "nanmax", "nanargmin", "nanvar"])
+def test_the_lone_number_among_nan_is_a_live_one_at_every_position(op):
+    rules = Contract().rules(op, "float32")
+    x = expand(Recipe((40, 40), 1, False, ("lone among NaN",), seed=0), rules).x
+    numbers = ~np.isnan(x)
+    assert (numbers.sum(0) == 1).all() and (numbers.sum(1) == 1).all()
+    assert (x[numbers] != rules.identity).mean() > 0.5
