@@ -309,3 +309,14 @@ def test_the_variance_of_no_terms_is_nan(op, wrong):
     oracle.assert_reduction(np.full(3, np.nan, np.float32), op, x, axis=-1)
     with pytest.raises(AssertionError):
         oracle.assert_reduction(np.full(3, wrong, np.float32), op, x, axis=-1)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_dot_product_that_cancels_is_decided():
+    x, y = np.float32([0.1, 0.3, 0.7]), np.float32([0.3, 0.6, -0.3])
+    oracle.assert_reduction(np.vecdot(x, y), "vecdot", x, -1, y=y)
+    with pytest.raises(AssertionError):
+        oracle.assert_reduction(np.float32(1e-5), "vecdot", x, -1, y=y)
+    x, y = np.random.default_rng(0).standard_normal((2, 1000, 2)).astype(np.float32)
+    y[:, 1] = -x[:, 0] * y[:, 0] / x[:, 1]
+    oracle.assert_reduction(np.vecdot(x, y), "vecdot", x, -1, y=y)

@@ -13,6 +13,7 @@ class Ball(NamedTuple):
     middle: Array
     radius: Array | None = None  # None if every value is exact
     unsigned: bool = False  # no rounding can make a value negative
+    term_size: Array | None = None  # of a sum: the average magnitude of its terms
 
     @property
     def spread(self) -> Any:

@@ -76,7 +76,10 @@ class BallArithmetic:
         middle, radius = np.asarray(move(*(a.middle for a in numbers))), None
         if any(a.radius is not None for a in numbers):
             radius = np.asarray(move(*(np.broadcast_to(a.spread, a.middle.shape) for a in numbers)))
-        return Ball(middle, radius, all(a.unsigned for a in numbers))
+        term_size = None
+        if all(a.term_size is not None for a in numbers):
+            term_size = np.asarray(move(*(a.term_size for a in numbers)))
+        return Ball(middle, radius, all(a.unsigned for a in numbers), term_size)
 
     def step(self, ufunc: np.ufunc, *numbers: Ball) -> Ball:
         a, b = numbers[0], numbers[-1]

@@ -123,6 +123,8 @@ def _joined(
     shape = rows.middle.shape if scan else middle.shape
     overflows = union(own.plus_inf, own.minus_inf, own.nan, own.anything)
     result = Ball(middle.reshape(shape), np.broadcast_to(radius, middle.shape).reshape(shape))
+    if own.mass is not None and not scan:
+        result = result._replace(term_size=own.mass / rows.middle.shape[1])
     return _with_specials(result, rows, scan, overflows, rules)
 
 

@@ -176,6 +176,8 @@ class Formula(Op):
         if not ball.within(math.inf) or np.isinf(value).any() or np.isinf(spread).any():
             a.anything, finite = spread == np.inf, np.where(np.isfinite(value), value, 0)
         scale = abs(finite).max(1, keepdims=True, initial=0)
+        if ball.term_size is not None:  # a sum that cancels is held against its terms, as ADD is
+            scale = np.fmax(scale, ball.term_size.reshape(value.shape))
         if (vague := 2 * spread > 0.5 * scale + 16 * rules.floor).any():
             # Where terms cancel to nothing, a bound that is small beside them still says much.
             terms = np.minimum(
