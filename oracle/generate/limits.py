@@ -61,10 +61,14 @@ def resized(x: Array, axis: Axis, layout: Layout, rules: Rules) -> tuple[Array, 
     return np.ascontiguousarray(from_rows(rows, shape, axes)), layout.resized(x.shape, shape)
 
 
-@np.errstate(all="ignore")
 def confined(x: Array, rules: Rules) -> Array:
     """Legal values in the same order of size, and as far as possible with the same bits."""
-    if rules.values == "any" or rules.in_extent(x):
+    return x if rules.values == "any" else _moved_into_range(x, rules)
+
+
+@np.errstate(all="ignore")
+def _moved_into_range(x: Array, rules: Rules) -> Array:
+    if rules.in_extent(x):
         return x
     low, high = ends_of(rules)
     values = np.where(np.isnan(wide := x.astype(np.float64)), float(rules.identity), wide)

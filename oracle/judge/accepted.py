@@ -82,7 +82,8 @@ class Accepted:
         """Sets that were worked out in a matrix, or broadcast over one, as a vector."""
         for name in _PER_OUTPUT:
             if (each := getattr(self, name)) is not None:
-                setattr(self, name, np.broadcast_to(each, shape).ravel())
+                whole = each if each.shape == shape else np.broadcast_to(each, shape)
+                setattr(self, name, whole.ravel())
         return self
 
     @classmethod

@@ -7,15 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..arrays.dtypes import (
-    FLOATS,
-    Array,
-    DType,
-    as_dtype,
-    dtype_name,
-    is_float,
-    limits,
-)
+from ..arrays.dtypes import FLOATS, Array, DType, as_dtype, dtype_name, is_float, limits
 from ..errors import UsageError
 from ..judge.accepted import Accepted, union
 from ..model.arguments import Holds, Operand, Param, Role

@@ -7,14 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays.dtypes import (
-    Array,
-)
+from ..arrays.dtypes import Array
 from ..errors import UsageError
 from ..generate.patterns import Pattern
-from ..judge.accepted import (
-    Accepted,
-)
+from ..judge.accepted import Accepted
 from ..model.arguments import Holds, Operand, Param, Role
 from ..model.case import Case
 from ..model.forms import PER_SEGMENT
@@ -91,10 +87,8 @@ class Segmented(AlwaysDefined):
         return of
 
     def accept(self, rows: Rows, rules: Rules) -> Accepted:
-        ids, count = (
-            rows.arguments["segment_ids"][0].astype(np.intp),
-            rows.arguments["num_segments"],
-        )
+        ids = rows.arguments["segment_ids"][0].astype(np.intp, copy=False)
+        count = rows.arguments["num_segments"]
         sizes = np.bincount(ids, minlength=count)
         # Short ids sort by radix, in linear time.
         order = np.argsort(ids.astype(np.uint16) if count <= 1 << 16 else ids, kind="stable")
@@ -113,13 +107,8 @@ class Segmented(AlwaysDefined):
             )
             parts.append(((first_results + segments).ravel(), self.inner.accept(padded, rules)))
         if len(empty := (first_results + np.flatnonzero(sizes == 0)).ravel()):
-            nothing = Accepted(
-                np.full(
-                    len(empty),
-                    self.identity(rules.dtype),
-                    parts[0][1].value.dtype if parts else None,
-                )
-            )
+            dtype = parts[0][1].value.dtype if parts else None
+            nothing = Accepted(np.full(len(empty), self.identity(rules.dtype), dtype))
             if rules.rounds and math.isnan(self.inner.exact(Row([]), rules, 64)(0).low):
                 nothing.nan = np.ones(len(empty), bool)
             parts.append((empty, nothing))

@@ -164,10 +164,11 @@ class LocalRunner:
                 returned.description if isinstance(returned, NotAnArray) else array(returned, "y")
             )
             verdict = Verdict(failure=ReturnedOther(shown, "what it wrote to `out`"))
-        # A result of the wrong shape may be a broadcast view, too large to copy.
-        if isinstance(output, NotAnArray) or output.shape != expected_form(case, rules)[1]:
+        if isinstance(output, NotAnArray) or output.dtype.hasobject:
             return verdict, None
-        return verdict, None if output.dtype.hasobject else output
+        if verdict.failure and output.shape != expected_form(case, rules)[1]:
+            return verdict, None  # it may be a broadcast view, too large to copy
+        return verdict, output
 
     def _staged(self, case: Case, poisoned: bool) -> _Stage:
         geometry = case.x.shape, case.x.dtype, case.layout, case.op, poisoned

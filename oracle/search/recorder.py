@@ -1,6 +1,6 @@
 """What becomes of each outcome: it is counted, excused, accepted, or made a finding."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from itertools import islice
@@ -52,7 +52,7 @@ class Observer:
 
 
 class Recorder:
-    """Fills in a check's `result`. `planned` yields its cases again, from the start."""
+    """Fills in a check's `result`."""
 
     def __init__(
         self,
@@ -62,10 +62,10 @@ class Recorder:
         options: Options,
         runner: Runner,
         observer: Observer,
-        planned: Callable[[], Iterator[Pending]],
     ) -> None:
         self.target, self.result, self.check, self.rules = target, result, result.check, rules
-        self.options, self.runner, self.observer, self._planned = options, runner, observer, planned
+        self.options, self.runner, self.observer = options, runner, observer
+        self.planned: Callable[[], Iterable[Pending]] = list  # the sweep under way, from its start
         self._pace = runner if isinstance(runner, PacedRunner) else None
         self._triage, self.history = Triage(runner, rules), History()
         self._newly_accepted: dict[tuple[str, ...], AcceptedFault] = {}
@@ -199,7 +199,7 @@ class Recorder:
 
     def _checked_over(self, found: Diagnosis, position: int, first: Calls) -> Diagnosis:
         """The diagnosis as it holds from a fresh start, with a setting that would allow it."""
-        earlier = (Calls(each.make()) for each in islice(self._planned(), max(position - 1, 0)))
+        earlier = (Calls(each.make()) for each in islice(self.planned(), max(position - 1, 0)))
         if self._pace is None or self._pace.time_left > _NEW_PROCESS:
             found = self.observer.confirm_from_fresh_start(found, first, lambda: earlier)
         triage = self._triage

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from ..judge import Failure
 from ..judge.failures import Raised, Refusal
 from ..model.case import Case
 from ..model.contract import pairs
+from ..model.rules import Rules
 from ..run.runner import LocalRunner, Outcome, Runner
 from . import huge, sources
 from .budget import OutOfTimeError, PacedRunner
@@ -28,6 +30,15 @@ def quietly() -> Iterator[None]:
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")
         yield
+
+
+def _planned(
+    rules: Rules, seed: int, effort: str, few_shapes: bool, pace: PacedRunner | None
+) -> Iterator[Pending]:
+    yield from map(Pending.of, sources.simplest(rules))
+    yield from sources.pending(rules, seed, effort, few_shapes, hurried=pace is not None)
+    if pace is None or pace.time_left > 1:  # importing Hypothesis takes a while
+        yield from map(Pending.of, sources.drawn(rules, seed, effort, few_shapes))
 
 
 class Session:
@@ -58,9 +69,9 @@ class Session:
             self.result.unpassed = function.unpassed
             self.result.unsigned = not function.has_signature
         self._recorder = Recorder(
-            self.target, self.result, self.rules, options, self.runner, observer, self._planned
+            self.target, self.result, self.rules, options, self.runner, observer
         )
-        self._seed, self._ran = options.seed, 0  # of the plan under way, and how much of it
+        self._ran = 0  # cases of the plan
 
     @quietly()
     def run(self) -> Result:
@@ -71,7 +82,7 @@ class Session:
                 for calls in self._stored():  # no position: a finding would shift the others
                     if not self._recorder.has_enough():
                         self._attempt(0, calls)
-                self._sweep()
+                self._sweep(self.options.seed)
                 self._sweep_until_all_is_accepted()
                 if self.options.effort == "thorough" and not (self._pace or self.result.known):
                     huge.search(self.target, self.rules, self._call, self.observer, self.result)
@@ -79,11 +90,12 @@ class Session:
         if not (finished or self.result.unsupported):
             size = sources.plan_size(self.rules, self.options.effort, self.target.few_shapes)
             self.result.plan_run = min(self._ran / max(size, 1), 0.99)
-        del self._recorder  # it refers back to us, and the cycle would keep large arrays alive
         return self.result
 
-    def _sweep(self) -> None:
-        planned: Iterator[tuple[int, Pending]] = enumerate(self._planned(), 1)
+    def _sweep(self, seed: int) -> None:
+        effort, few_shapes = self.options.effort, self.target.few_shapes
+        self._recorder.planned = partial(_planned, self.rules, seed, effort, few_shapes, self._pace)
+        planned: Iterator[tuple[int, Pending]] = enumerate(self._recorder.planned(), 1)
         for position, pending in self._pace.affordable(planned) if self._pace else planned:
             if self._recorder.has_enough():
                 break
@@ -94,14 +106,14 @@ class Session:
 
     def _sweep_until_all_is_accepted(self) -> None:
         """Other seeds show a fault in other forms, each of which would fail a later run."""
-        before = 0
+        before, seed = 0, self.options.seed
         while (
             self.options.accepting
             and before < self._recorder.investigations
             and not self._recorder.has_enough()
         ):
-            before, self._seed = self._recorder.investigations, self._seed + 1
-            self._sweep()
+            before, seed = self._recorder.investigations, seed + 1
+            self._sweep(seed)
 
     @quietly()
     def replay(self, calls: Calls) -> Result:
@@ -190,13 +202,6 @@ class Session:
                 same_pass = Check.of(calls.case).gradient == self.check.gradient
                 if same_pass and calls.case.op is rules.op and all(map(rules.allows, calls.all)):
                     yield calls
-
-    def _planned(self) -> Iterator[Pending]:
-        how = self.rules, self._seed, self.options.effort, self.target.few_shapes
-        yield from map(Pending.of, sources.simplest(self.rules))
-        yield from sources.pending(*how, hurried=self._pace is not None)
-        if self._pace is None or self._pace.time_left > 1:  # importing Hypothesis takes a while
-            yield from map(Pending.of, sources.drawn(*how))
 
     def _attempt(self, position: int, calls: Calls) -> None:
         if self._recorder.skips(calls.case):
