@@ -1,30 +1,24 @@
-"""What a wrong result matches. A guess is told only if it also predicts new calls' results."""
+"""What a faulty kernel may be computing in place of its op."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import partial
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from ..arrays.dtypes import FORMATS, Array, Format, as_dtype, limits
+from ..arrays.dtypes import FORMATS, Array, as_dtype, limits
 from ..arrays.formatting import number
-from ..generate.limits import confined
-from ..generate.patterns import RowMaker, Tier, patterns_for, seams
-from ..judge import Failure, Want
+from ..judge import Failure
 from ..judge.depth import least_depth
 from ..judge.failures import WrongValue
-from ..judge.verdict import judge_rows
 from ..model.case import Case
 from ..model.contract import Setting
-from ..model.forms import PER_ROW
 from ..model.operation import Op
-from ..model.rows import Rows
 from ..model.rules import Rules
 from ..model.scopes import Scope
 from ..run.runner import Outcome
-from .edits import Cutter
 from .experiment import Experiment
 from .positions import spoiled_run
 
@@ -42,6 +36,8 @@ class Guess:
 
     def settings(self, op: Op) -> list[Setting]:
         """The contract settings that say the same."""
+        if "stores_total" in self.changes:  # which no setting says, but this one allows
+            return [Setting("accumulator", "native", Scope(op))]
         keys = self.changes.keys() - {"op", "result_dtype"}
         return [Setting(key, self.changes[key], Scope(op)) for key in keys]
 
@@ -52,102 +48,13 @@ def wrong_row(case: Case, failure: Failure, rules: Rules) -> int:
     return 0
 
 
-def explains(
-    guesses: Sequence[Guess], case: Case, outcome: Outcome, rules: Rules, *, firmly: bool = False
-) -> bool:
-    """Whether the first wrong row, or else all of them, would be right given the guesses.
-
-    `firmly` refuses an explanation under which nearly anything would be right.
-    """
-    output, failure = outcome.output, outcome.verdict.failure
-    if output is None or case.upstream is not None or not isinstance(failure, WrongValue | None):
-        return False
-    if not output.size:
-        return True
-    if not case.op.form.independent and any(guess.rows for guess in guesses):
-        return False
-    top, bottom = 0, case.outputs
-    if failure is not None:
-        top = wrong_row(case, failure, rules)
-        bottom = top + 1
-    for guess in guesses:
-        rules = rules.replace(**guess.changes) if guess.changes else rules
-        if guess.ignores in case.arguments:
-            default = getattr(case.op.argument(guess.ignores), "default", None)
-            case = case.replace(**{guess.ignores: default})
-    op, rows = rules.operation(case), Rows.of(case).band(top, bottom)
-    for change in filter(None, (guess.rows for guess in guesses)):
-        x = change(rows.x)
-        if x.shape != rows.x.shape and (case.arguments or op.form is not PER_ROW):
-            return False
-        rows = rows.replace(x=x)
-    results = op.form.to_rows(output, case)[top:bottom]
-    got = results.astype(op.result(rules))
-    if got.astype(results.dtype).tobytes() != results.tobytes():
-        return False  # the guessed type cannot hold it
-    verdict = judge_rows(op, rows, got, rules.for_case(case), confirm=False)
-    return verdict.failure is None and not (firmly and verdict.undecided)
-
-
-def probes(case: Case, rules: Rules) -> Iterator[Case]:
-    """Other finite values in the same geometry, and with the same arguments."""
-    usual = (p for p in patterns_for(rules).values() if p.tier < Tier.MINOR and not p.special)
-    for seed, pattern in enumerate(usual if case.x.size else ()):
-        maker = RowMaker(rules, case.outputs, case.length, np.random.default_rng(seed), 0)
-        yield case.with_rows(confined(pattern.fill(maker), rules))
-
-
-def guess_for(
-    case: Case, failure: Failure, experiment: Experiment, given: Sequence[Guess]
-) -> Guess | None:
-    """`given` explain faults found before, which may be at work in this case too."""
-    if not isinstance(failure, WrongValue) or case.upstream is not None:
-        return None
-    rules = experiment.rules
-
-    @cache
-    def evidence(under: Rules, thin: bool = False) -> list[tuple[Case, Outcome]]:
-        cases = (_thinned(probe) if thin else probe for probe in probes(case, under))
-        return [(probe, experiment.run(probe)) for probe in cases if rules.allows(probe)]
-
-    def fits(guess: Guess, seen: tuple[Case, Outcome], firmly: bool = False) -> bool:
-        sets = [[guess]] + [[guess, *given]] * bool(given)
-        return any(explains(guesses, *seen, rules, firmly=firmly) for guesses in sets)
-
-    seen = case, experiment.run(case)
-    for earlier in given:  # with which any further guess would seem to fit
-        if explains([earlier], *seen, rules):
-            return earlier
-    promises = _broken_promises(*seen, rules)
-    for guess in (
-        *_miscounts(case, failure, experiment),
-        *promises,
-        *_misreadings(case, failure, rules),
-    ):
-        if not fits(guess, seen):
-            continue
-        # Where the guess allows nearly anything, it must also explain a failure on few terms.
-        if not fits(guess, seen, firmly=True) and not any(
-            each[1].verdict.failure and fits(guess, each, firmly=True)
-            for each in evidence(rules, thin=True)
-        ):
-            continue
-        if "accumulator" in guess.changes and not any(
-            _errs_as_much_as(guess, *each, rules)
-            for each in (seen, *evidence(rules), *evidence(rules, thin=True))
-        ):
-            continue
-        # And under a looser contract, it must hold on the patterns that are exact there.
-        under = rules if "op" in guess.changes else rules.replace(**guess.changes)
-        tests = evidence(under)
-        # On a few terms, another way of rounding explains much else.
-        for axis in case.axes if "rounding" in guess.changes else ():
-            longer = next(Cutter(case, axis).longer(max(case.x.shape[axis], 64)))
-            more = filter(rules.allows, probes(longer, under))
-            tests = [*tests, *((each, experiment.run(each)) for each in more)]
-        if all(fits(guess, each) or experiment.excused(*each) for each in tests):
-            return guess
-    return None
+def guesses_about(
+    case: Case, outcome: Outcome, failure: WrongValue, experiment: Experiment
+) -> Iterator[Guess]:
+    """Every guess that is worth a test, the most specific first."""
+    yield from _miscounts(case, failure, experiment)
+    yield from _broken_promises(case, outcome, experiment.rules)
+    yield from _misreadings(case, failure, experiment.rules)
 
 
 def guess_called(text: str, case: Case, outcome: Outcome, rules: Rules) -> Guess | None:
@@ -157,26 +64,6 @@ def guess_called(text: str, case: Case, outcome: Outcome, rules: Rules) -> Guess
         return None
     guesses = chain(_broken_promises(case, outcome, rules), _misreadings(case, failure, rules))
     return next((guess for guess in guesses if guess.text == text), None)
-
-
-def _errs_as_much_as(guess: Guess, case: Case, outcome: Outcome, rules: Rules) -> bool:
-    """A narrow accumulator explains any small error, so it takes a large one to point to it."""
-    failure = outcome.verdict.failure
-    if not isinstance(failure, WrongValue) or not isinstance(failure.want, Want):
-        return False
-    precision = (rules.replace(**guess.changes).working.precision + rules.working.precision) // 2
-    halfway = Format("halfway", precision, rules.working.max_exponent)
-    got, right = float(failure.got), float(failure.want.low)
-    if abs(got - right) < halfway.unit * abs(right):
-        return False
-    return not explains([Guess("", "", changes={"accumulator": halfway})], case, outcome, rules)
-
-
-def _thinned(case: Case) -> Case:
-    rows, few = case.rows(), seams(case.length)[:12]
-    thin = np.full(rows.shape, case.op.identity(rows.dtype))
-    thin[:, few] = rows[:, few]
-    return case.with_rows(thin)
 
 
 def _miscounts(case: Case, failure: WrongValue, experiment: Experiment) -> Iterator[Guess]:
@@ -233,6 +120,9 @@ def _misreadings(case: Case, failure: Failure, rules: Rules) -> Iterator[Guess]:
     if "intermediates" in rules.op.fields and not rules.element.holds(rules.working):
         text = f"as if each step is rounded to {rules.element.name}"
         yield Guess(text, "narrow", changes={"intermediates": "element"})
+    if rules.rounds and not rules.element.holds(rules.working):
+        text = f"as if the sum and the count are rounded to {rules.element.name} before dividing"
+        yield Guess(text, "narrow", changes={"stores_total": True})
     if "ties" in rules.op.fields:
         for ties in ("first", "last"):
             yield Guess(f"as if the {ties} of equal terms wins", "ties", changes={"ties": ties})

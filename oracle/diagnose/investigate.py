@@ -11,9 +11,10 @@ from ..model.contract import Setting
 from ..run.runner import Outcome
 from .batches import minimize_batches
 from .conditions import Conditions
+from .evidence import guess_for
 from .experiment import Experiment
 from .finding import Finding
-from .guesses import Guess, guess_for, wrong_row
+from .guesses import Guess, wrong_row
 from .history import Dependence, History, depends
 from .minimize import BUDGET, minimize
 from .narrowing import narrowed

@@ -57,6 +57,7 @@ class Rules:
     gradient: bool = False  # every case has an upstream
     required: tuple[str, ...] = ()  # options that the function has no default for
     most_roundings: int | None = None  # the depth on one case's path; see `for_case`
+    stores_total: bool = False  # only in a diagnosis: a mean rounds its sum to the input's type
 
     def replace(self, **changes: Any) -> "Rules":
         return dataclasses.replace(self, **changes)
@@ -82,9 +83,12 @@ class Rules:
         return "accumulator" in self.op.fields and is_float(self.result)
 
     def for_case(self, case: Case) -> "Rules":
-        rerouted = any(self.op.options[name].wrapper or name == "out" for name in case.options)
-        if self.depth is None or rerouted:  # NumPy's options take another route
+        if self.depth is None:
             return self
+        # NumPy's options take another route through a kernel, to which no promise of depth applies.
+        for name in case.options:
+            if self.op.options[name].wrapper is not None or name == "out":
+                return self
         return _with_most_roundings(self, getattr(self.depth, case.path))
 
     @cached_property
@@ -212,7 +216,7 @@ class Rules:
 def _with_options(op: Op, names: tuple[str, ...], dtype: str | None) -> Op:
     """The options wrap the op in the order in which it lists them, the first innermost."""
     for name, option in op.options.items():
-        if name in names and option.wrapper:
+        if name in names and option.wrapper is not None:
             op = option.wrapper(op, dtype) if name == "dtype" else option.wrapper(op)
     return op
 

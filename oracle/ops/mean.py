@@ -61,8 +61,18 @@ def _roundings_on_zeros(n: Any, rules: Rules) -> Any:
     return 8 * np.sqrt(n) + n * n * rules.working.unit
 
 
+def _allow_stored_total(a: Accepted, n: Any, rules: Rules) -> None:
+    """The sum and the count are each rounded to the input's type, in which they may overflow."""
+    assert a.radius is not None
+    size = np.where(np.isfinite(a.value), abs(a.value) + a.radius, 0)
+    a.radius = a.radius + 2 * rules.element.unit * INFLATION * size
+    a.anything = union(a.anything, np.maximum(size, 1) * n > rules.element.largest)
+
+
 def _accept_means(n: Any, axes: int, terms: Array, rules: Rules) -> Accepted:
     a = accept_sums(partial(_bound, n, axes), terms, rules)
+    if rules.stores_total:
+        _allow_stored_total(a, n, rules)
     if rules.most_roundings:
         return a
     # Merging two means by `a + (b - a) * weight` errs in proportion to `a`, however little that

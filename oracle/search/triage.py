@@ -4,7 +4,8 @@ import numpy as np
 
 from ..adapters.known import Known
 from ..diagnose.edits import flattened
-from ..diagnose.guesses import Guess, explains, probes, wrong_row
+from ..diagnose.evidence import explains, probes
+from ..diagnose.guesses import Guess, wrong_row
 from ..diagnose.investigate import Diagnosis
 from ..judge import FATAL, Failure, Kind
 from ..judge.failures import Raised

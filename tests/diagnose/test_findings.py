@@ -6,8 +6,9 @@ import pytest
 
 import oracle
 from oracle.adapters import resolve
+from oracle.diagnose.evidence import guess_for
 from oracle.diagnose.experiment import Experiment
-from oracle.diagnose.guesses import Guess, guess_for
+from oracle.diagnose.guesses import Guess
 from oracle.diagnose.minimize import BUDGET
 from oracle.judge import Kind
 from oracle.run.runner import LocalRunner
@@ -230,3 +231,23 @@ def test_a_failure_that_an_earlier_cause_explains_gets_no_other():
     with np.errstate(all="ignore"):
         failure = experiment.run(case).verdict.failure
         assert guess_for(case, failure, experiment, [narrow]) is narrow
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
+def test_a_sum_that_is_stored_before_it_is_divided_is_not_taken_for_truncation(dtype, seed):
+    def mean(rows):
+        stored = rows.astype(np.float32).sum(1).astype(rows.dtype)
+        return (stored.astype(np.float32) / rows.shape[1]).astype(rows.dtype)
+
+    contract = {"values": (-300, 300), "lengths": range(1, 100)}
+    finding = only(findings("mean", by_rows(mean), dtype, seed=seed, contract=contract))
+    assert finding.looks == f"as if the sum and the count are rounded to {dtype} before dividing"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_narrow_accumulator_of_a_mean_is_not_taken_for_a_stored_sum(seed):
+    mean = by_rows(lambda rows: rows.cumsum(1)[:, -1] / rows.dtype.type(rows.shape[1]))
+    contract = {"values": (-300, 300), "lengths": range(1, 100)}
+    finding = only(findings("mean", mean, "float16", seed=seed, contract=contract))
+    assert "the accumulator, or a step on the way, is float16" in finding.looks
