@@ -44,11 +44,15 @@ def accepted_for(terms: Array, rules: Rules, axes: int) -> Accepted:
     return rules.contracted.accept(Rows(terms, shape), rules)
 
 
+def may_raise(case: Case, rules: Rules) -> bool:
+    """Whether any error is a right answer to this call."""
+    return not case.in_range or rules.operation(case).may_raise(case, rules)
+
+
 @np.errstate(all="ignore")
 def judge_raise(case: Case, raised: Raised, rules: Rules) -> Verdict:
     """The verdict on a call that raised."""
-    op = rules.operation(case)
-    if not case.in_range or op.may_raise(case, rules):
+    if may_raise(case, rules):
         return Verdict()
     # To turn down one type for `dtype` or `out` is no different from turning it down for `x`.
     if raised.may_be_meant and expected_form(case, rules)[0] != rules.result:

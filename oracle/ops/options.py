@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..arrays.dtypes import FLOATS, Array, DType, as_dtype, dtype_name, is_float, limits
+from ..arrays.dtypes import FLOATS, Array, DType, as_dtype, dtype_name, is_float, limits, name_of
 from ..errors import UsageError
 from ..judge.accepted import Accepted, union
 from ..model.arguments import Holds, Operand, Param, Role
@@ -138,11 +138,11 @@ def _in_type(rules: Rules, dtype: DType) -> Rules:
 
 def _draw_dtype(case: Case, rules: Rules, rng: np.random.Generator) -> str:
     """No cast from a float to an integer, which is undefined for most floats."""
-    names = ["float64", "float32"]
-    if case.length <= _SHORT and rules.dtype.name != "bfloat16":
+    names, own = ["float64", "float32"], name_of(rules.dtype)
+    if case.length <= _SHORT and own != "bfloat16":
         names.append("float16")
     if not is_float(case.op.default_result(rules.dtype)):
-        names += [rules.dtype.name, rules.dtype.name, "int64", "int32", "uint8"]
+        names += [own, own, "int64", "int32", "uint8"]
     return names[rng.integers(len(names))]
 
 

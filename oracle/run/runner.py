@@ -11,6 +11,7 @@ from ..arrays.formatting import array
 from ..arrays.layout import place, refill
 from ..judge import Failure, NotAnArray, Verdict, as_output, expected_form, judge, judge_raise
 from ..judge.failures import Crashed, InputChanged, Raised, ResultChanged, ReturnedOther
+from ..judge.verdict import may_raise
 from ..model.case import Case
 from ..model.rules import Rules
 from .same_bits import BatchWatcher, between_runs
@@ -151,6 +152,8 @@ class LocalRunner:
         except SystemExit as error:
             return Verdict(failure=Crashed(f"sys.exit({error.code!r})")), None
         except BaseException as error:  # a Rust panic is no Exception
+            if may_raise(case, rules):  # which spares formatting the traceback
+                return Verdict(), None
             return judge_raise(case, Raised.of(error), rules), None
         returned = output
         if staged.arguments and staged.destination is not None:

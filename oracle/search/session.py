@@ -95,8 +95,12 @@ class Session:
     def _sweep(self, seed: int) -> None:
         effort, few_shapes = self.options.effort, self.target.few_shapes
         self._recorder.planned = partial(_planned, self.rules, seed, effort, few_shapes, self._pace)
-        planned: Iterator[tuple[int, Pending]] = enumerate(self._recorder.planned(), 1)
-        for position, pending in self._pace.affordable(planned) if self._pace else planned:
+        planned = self._recorder.planned()
+        if self._pace:
+            numbered = self._pace.affordable(enumerate(planned, 1))
+        else:
+            numbered = enumerate(sources.made_in_batches(planned), 1)
+        for position, pending in numbered:
             if self._recorder.has_enough():
                 break
             if not self.rules.op.objection(case := pending.make()):

@@ -16,6 +16,7 @@ from ..model.case import Case
 from ..model.rules import Rules
 
 _DRAWN = 300  # examples, at thorough effort
+_BATCH_CASES, _BATCH_ELEMENTS = 16, 1 << 17
 
 
 def _ones(
@@ -80,6 +81,19 @@ class Pending(NamedTuple):
     @classmethod
     def of(cls, case: Case) -> "Pending":
         return cls(case.outputs if case.in_range else 1, case.x.size, lambda: case)
+
+
+def made_in_batches(pending: Iterable[Pending]) -> Iterator[Pending]:
+    """Small cases made several at a time, which keeps that code in the processor's caches."""
+    batch: list[Pending] = []
+    elements = 0
+    for each in pending:
+        batch.append(each)
+        elements += each.elements
+        if len(batch) == _BATCH_CASES or elements > _BATCH_ELEMENTS:
+            yield from [Pending.of(one.make()) for one in batch]
+            batch, elements = [], 0
+    yield from batch
 
 
 def _growing(rules: Rules) -> Iterator[Case]:

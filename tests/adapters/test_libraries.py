@@ -555,7 +555,8 @@ def test_a_namespace_is_not_given_a_dtype_that_it_does_not_list():
 def test_a_namespace_may_saturate_its_integers():
     contract = resolve(module_of(NARROW_NAMESPACE)).contract
     x = np.int32([[2**31 - 1, 1], [1, 1]])
-    oracle.assert_reduction(np.int32([2**31 - 1, 2]), "sum", x, 1, contract=contract)
+    with pytest.warns(oracle.UndecidedWarning):
+        oracle.assert_reduction(np.int32([2**31 - 1, 2]), "sum", x, 1, contract=contract)
 
 
 def test_a_type_error_for_a_dtype_of_the_standard_is_no_refusal():
