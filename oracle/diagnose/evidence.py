@@ -123,7 +123,7 @@ def _more_roundings(
     guess: Guess, case: Case, experiment: Experiment
 ) -> Iterator[tuple[Case, Outcome]]:
     """Calls on longer rows and on many. On a few terms, one more rounding explains much else."""
-    if not guess.changes.keys() & {"rounding", "stores_total"}:
+    if not guess.changes.keys() & {"rounding", "stores_total", "accumulator"}:
         return
     shapes = [next(Cutter(case, i).longer(max(case.x.shape[i], 64))) for i in case.axes]
     if case.x.ndim == 1:

@@ -162,6 +162,8 @@ def _accumulators(case: Case, rules: Rules) -> Iterator[Guess]:
     """The widest first, so that the guess that holds says how wide it behaves."""
     peak = np.abs(case.x[np.isfinite(case.x)].astype(np.float64)).max(initial=0)
     for name, form in FORMATS.items():
+        if name == "tf32" and case.x.itemsize == 2:
+            continue  # matrix units use it only in place of float32 input
         if not form.holds(rules.working) and peak <= form.largest:
             text = (
                 f"as if the accumulator, or a step on the way, is {name} "

@@ -251,3 +251,11 @@ def test_a_narrow_accumulator_of_a_mean_is_not_taken_for_a_stored_sum(seed):
     contract = {"values": (-300, 300), "lengths": range(1, 100)}
     finding = only(findings("mean", mean, "float16", seed=seed, contract=contract))
     assert "the accumulator, or a step on the way, is float16" in finding.looks
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_mean_that_adds_in_bfloat16_is_not_said_to_add_in_a_wider_type(seed):
+    mean = by_rows(lambda rows: rows.cumsum(1)[:, -1] / rows.dtype.type(rows.shape[1]))
+    contract = {"values": (-10, 10), "lengths": range(1, 100)}
+    finding = only(findings("mean", mean, "bfloat16", seed=seed, contract=contract, effort="quick"))
+    assert "the accumulator, or a step on the way, is bfloat16" in finding.looks
