@@ -32,6 +32,9 @@ class Conditions(Struct, omit_defaults=True, forbid_unknown_fields=True, frozen=
     unusual_layout: bool = False
     aligned: bool = False
     arguments: tuple[str, ...] = ()
+    not_default: tuple[str, ...] = ()
+    same_as_x: tuple[str, ...] = ()
+    unusual_layout_of: tuple[str, ...] = ()
     nan: bool = False
     infinity: bool = False
     negative_zero: bool = False
@@ -92,6 +95,10 @@ _TESTS = {
     "unusual_layout": "not case.layout.is_plain",
     "aligned": "case.layout.offset == 0",
     "arguments": "all(name in case.arguments for name in {!r})",
+    "not_default": "all(case.departs_from_default(name) for name in {!r})",
+    "same_as_x": "all(case.arguments.get(name) is case.x for name in {!r})",
+    "unusual_layout_of": "all(name in case.layouts and not case.layouts[name].is_plain"
+    " for name in {!r})",
     "nan": "np.isnan(case.x).any()",
     "infinity": "np.isinf(case.x).any()",
     "negative_zero": "((case.x == 0) & np.signbit(case.x)).any()",

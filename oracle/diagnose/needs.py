@@ -130,35 +130,43 @@ def _memory(case: Case, experiment: Experiment) -> Iterator[Need]:
 
 def _arguments(case: Case, experiment: Experiment) -> Iterator[Need]:
     for name, value in case.arguments.items():
-        for text, simpler in _without_what_matters(case, name, value):
+        for text, condition, simpler in _without_what_matters(case, name, value):
             if experiment.passes(simpler):
-                yield Need(text, name, {}, name)
+                conditions = {"arguments": (name,)} if name in case.options else {}
+                if condition:
+                    conditions[condition] = (name,)
+                yield Need(text, name, conditions, name)
                 break
 
 
-def _without_what_matters(case: Case, name: str, value: Any) -> Iterator[tuple[str, Case]]:
+def _without_what_matters(case: Case, name: str, value: Any) -> Iterator[tuple[str, str, Case]]:
+    """What may matter of an argument, any field of `Conditions` for it, and a case without it."""
     argument = case.op.argument(name)
     if value is case.x:
-        yield f"{name} to be x itself (a copy passes)", case.replace(**{name: value.copy()})
+        text = f"{name} to be x itself (a copy passes)"
+        yield text, "same_as_x", case.replace(**{name: value.copy()})
     elif isinstance(argument, Operand) and case.layouts[name] != PLAIN:
         layout = " and ".join(formatting.layout(case.layouts[name]))
-        yield f"{name} with {layout} (a plain array passes)", case.replace(layouts={name: PLAIN})
+        text = f"{name} with {layout} (a plain array passes)"
+        yield text, "unusual_layout_of", case.replace(layouts={name: PLAIN})
     if name in case.options and name != "upstream":
-        yield f"the option {name}", case.replace(**{name: None})
+        yield f"the option {name}", "", case.replace(**{name: None})
     elif isinstance(argument, Operand):
         plain = np.full(value.shape, argument.plain, value.dtype)
-        yield f"{name} other than all {argument.plain}", case.replace(**{name: plain})
+        yield f"{name} other than all {argument.plain}", "", case.replace(**{name: plain})
     elif argument.default not in (None, value):
-        yield (
-            f"{name}={value} ({argument.default} passes)",
-            case.replace(**{name: argument.default}),
-        )
+        text = f"{name}={value} ({argument.default} passes)"
+        yield text, "not_default", case.replace(**{name: argument.default})
 
 
 def conditions_of(needs: list[Need]) -> Conditions:
-    fields: dict[str, Any] = {"arguments": tuple(need.argument for need in needs if need.argument)}
+    fields: dict[str, Any] = {}
     for need in needs:
-        fields |= {name: max(value, fields.get(name, 0)) for name, value in need.conditions.items()}
+        for name, value in need.conditions.items():
+            if isinstance(value, tuple):
+                fields[name] = fields.get(name, ()) + value
+            else:
+                fields[name] = max(value, fields.get(name, 0))
     return Conditions(**fields)
 
 

@@ -149,6 +149,10 @@ class Case:
         """The names of the options that this call adds."""
         return tuple([name for name in self.arguments if name in self.op.options])
 
+    def departs_from_default(self, name: str) -> bool:
+        """Whether this call gives the param of that name a value other than its default."""
+        return name in self.op.params and self.arguments[name] != self.op.params[name].default
+
     @property
     def output_shape(self) -> Shape:
         return self.op.form.output_shape(self)

@@ -66,6 +66,7 @@ class AcceptedFault(Known):
         general = found.guess if found.guess and not found.guess.positional else None
         needs = "; ".join(need.text for need in found.needs)
         when = found.conditions if general else found.narrowed or found.conditions
+        unconditional = found.conditions == Conditions()
         record = Record(
             target=target,
             function=function,
@@ -74,7 +75,7 @@ class AcceptedFault(Known):
             kind=found.failure.kind,
             error=found.failure.error_type if isinstance(found.failure, Raised) else "",
             looks=general.text if general else "",
-            result=sort_of(found.failure) if not general and not found.needs else "",
+            result=sort_of(found.failure) if not general and unconditional else "",
             when=when,
             witness=cases.encoded(found.calls),
         )

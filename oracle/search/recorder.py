@@ -180,8 +180,9 @@ class Recorder:
 
         tell(found)
         experiment = Experiment(self.runner, self.rules, found.failure.kind, self._triage.excused)
+        given = self._triage.guesses + self._triage.accepted_guesses
         try:
-            return investigate(found, outcome, self.history, experiment, self._triage.guesses, tell)
+            return investigate(found, outcome, self.history, experiment, given, tell)
         except OutOfTimeError:
             self.runner.hurried = False
             return latest if latest.needs else replace(latest, notes=[CUT_SHORT])

@@ -27,6 +27,10 @@ class Triage:
         """Those that say something of any case."""
         return [each.guess for each in self.found if each.guess and not each.guess.positional]
 
+    @property
+    def accepted_guesses(self) -> list[Guess]:
+        return [e.guess for e in self.known if isinstance(e, AcceptedFault) and e.guess]
+
     def entry_for(self, case: Case, outcome: Outcome | None) -> Known | None:
         """The entry that covers a failure; or, for a case that was not run, a crash or a hang."""
         if outcome is None or (failure := outcome.verdict.failure) is None:
@@ -45,8 +49,8 @@ class Triage:
             return entry.record.error in ("", failure.error_type)
         if entry.guess is None:
             return failure is None or entry.record.result in ("", sort_of(failure))
-        every = [e.guess for e in self.known if isinstance(e, AcceptedFault) and e.guess]
-        return any(explains(each, case, outcome, self._rules) for each in ([entry.guess], every))
+        sets = [entry.guess], self.accepted_guesses
+        return any(explains(guesses, case, outcome, self._rules) for guesses in sets)
 
     def _comes_down_to(self, entry: AcceptedFault, case: Case, failure: Failure) -> bool:
         """Whether the same rows, laid out so that the entry covers them, give the same failure."""

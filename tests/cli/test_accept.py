@@ -150,3 +150,60 @@ def test_a_fault_that_the_total_size_sets_off_is_accepted_in_any_proportion():
         x[0, 0] = np.nan
         oracle.save_case(oracle.Case("min", x, axis), "case.json")
         assert oracle.replay("kernels.py", "case.json", known=[FILE]).results[0].excused
+
+
+def test_a_cause_that_was_first_seen_to_overflow_explains_its_small_errors_too():
+    source = """
+        import numpy as np
+
+        def logsumexp(x):
+            if not np.isfinite(peak := x.max(initial=-np.inf)):
+                return peak
+            return np.log(np.exp(x - peak).sum(dtype=np.float32).astype(x.dtype)) + peak
+
+        contract = {"accumulator": "float32"}
+    """
+    write("kernels.py", source)
+    FILE.unlink()
+    Path(".oracle").mkdir()
+    oracle.save_case(oracle.Case("logsumexp", np.ones(70_000, np.float16)), ".oracle/first.json")
+    done = cli("check", "kernels.py", "--dtype", "float16", "--effort", "quick", "--accept")
+    [fault] = json.loads(FILE.read_text())["faults"]
+    assert done.returncode == 0 and "is float16" in fault["looks"] and fault["when"] == {}
+
+
+VAR = """
+    import numpy as np
+
+    def var(x, axis=None, ddof=0):
+        y = np.var(x, axis, ddof=ddof)
+        return y * np.float32(2) if {old} or {new} else y
+"""
+VECDOT = """
+    import numpy as np
+
+    def vecdot(x, y):
+        dot = np.vecdot(x, y)
+        return dot * np.float32(2) if {old} or {new} else dot
+"""
+
+
+@pytest.mark.parametrize(
+    ("source", "old", "condition"),
+    [
+        (VAR, "ddof", "not_default"),
+        (VECDOT, "np.shares_memory(x, y)", "same_as_x"),
+        (VECDOT, "not y.flags.c_contiguous", "unusual_layout_of"),
+    ],
+    ids=["param", "alias", "layout"],
+)
+def test_a_fault_of_an_argument_that_every_call_has_does_not_excuse_every_other(
+    source, old, condition
+):
+    write("kernels.py", source.format(old=old, new=False))
+    FILE.unlink()
+    assert check("--accept", "--seed", "0").returncode == 0
+    assert condition in json.loads(FILE.read_text())["faults"][0]["when"]
+    assert check("--seed", "9").returncode == 0
+    write("kernels.py", source.format(old=old, new="x.size > 500"))
+    assert check("--seed", "9").returncode == 1
