@@ -9,6 +9,7 @@ import numpy as np
 from ..arrays.axes import Axis, Shape, to_rows
 from ..arrays.dtypes import Array, bits_of
 from ..arrays.formatting import commonest
+from ..arrays.layout import PLAIN
 from ..model.case import Case
 
 
@@ -42,6 +43,29 @@ def flattened(case: Case, output: int = 0) -> Iterator[Case]:
     if case.x.ndim > 2:
         yield case.edited(rows, axis=1, layout=layout)
         yield case.edited(lambda x: rows(x).T, axis=0, layout=layout)
+
+
+def as_plain_as(model: Case, case: Case, output: int) -> Iterator[Case]:
+    """The case without the axes, layouts and keepdims that `model` does without, plainest first.
+
+    A vector holds the terms of that one output.
+    """
+    plain = case.replace(keepdims=False) if case.keepdims and not model.keepdims else case
+    if _plainly_laid_out(model):
+        if not _plainly_laid_out(case):
+            plain = plain.replace(layout=PLAIN, layouts=dict.fromkeys(case.layouts, PLAIN))
+        rows = partial(to_rows, axes=case.axes)
+        if case.x.size and case.x.ndim > model.x.ndim and len(model.axes) == 1:
+            if model.x.ndim == 1:
+                yield plain.edited(lambda x: rows(x)[output], axis=model.axis)
+            elif model.x.ndim == 2:
+                yield plain.edited(lambda x: np.moveaxis(rows(x), 1, *model.axes), axis=model.axis)
+    if plain is not case:
+        yield plain
+
+
+def _plainly_laid_out(case: Case) -> bool:
+    return all(layout.is_plain for layout in (case.layout, *case.layouts.values()))
 
 
 def without_axis(case: Case, gone: int) -> Case:

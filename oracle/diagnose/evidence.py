@@ -84,7 +84,8 @@ def guess_for(
         return [(probe, experiment.run(probe)) for probe in cases if rules.allows(probe)]
 
     def fits(guess: Guess, seen: tuple[Case, Outcome], firmly: bool = False) -> bool:
-        sets = [[guess]] + [[guess, *given]] * bool(given)
+        others = [each for each in given if each.text != guess.text]
+        sets = [[guess]] + [[guess, *others]] * bool(others)
         return any(explains(guesses, *seen, rules, firmly=firmly) for guesses in sets)
 
     seen = case, experiment.run(case)

@@ -108,8 +108,14 @@ def _axes(case: Case, experiment: Experiment) -> Iterator[Need]:
 
 def _values(case: Case, experiment: Experiment) -> Iterator[Need]:
     for need, found in _specials(case.x) if is_float(case.x.dtype) else ():
-        ordinary = np.where(found, case.x.dtype.type(1), case.x)
-        if found.any() and experiment.passes(case.replace(x=ordinary)):
+        if not found.any():
+            continue
+        # One stand-in alone may pass by chance, as 1 does in a maximum whose other terms are 1.
+        ordinary = [
+            case.replace(x=np.where(found, case.x.dtype.type(n), case.x)) for n in (1, 2, -2)
+        ]
+        allowed = list(filter(experiment.rules.allows, ordinary))
+        if allowed and all(map(experiment.passes, allowed)):
             yield need
 
 

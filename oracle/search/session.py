@@ -23,6 +23,9 @@ from .recorder import Observer, Recorder
 from .sources import Pending
 from .support import is_unsupported, other_dtypes
 
+_QUIET_SWEEPS = 3
+"""Accepting ends after so many sweeps in a row have shown no new form of a fault."""
+
 
 @contextmanager
 def quietly() -> Iterator[None]:
@@ -110,14 +113,12 @@ class Session:
 
     def _sweep_until_all_is_accepted(self) -> None:
         """Other seeds show a fault in other forms, each of which would fail a later run."""
-        before, seed = 0, self.options.seed
-        while (
-            self.options.accepting
-            and before < self._recorder.investigations
-            and not self._recorder.has_enough()
-        ):
-            before, seed = self._recorder.investigations, seed + 1
+        recorder, seed = self._recorder, self.options.seed
+        left = _QUIET_SWEEPS if self.options.accepting and recorder.investigations else 0
+        while left and not recorder.has_enough():
+            before, seed = recorder.investigations, seed + 1
             self._sweep(seed)
+            left = left - 1 if recorder.investigations == before else _QUIET_SWEEPS
 
     @quietly()
     def replay(self, calls: Calls) -> Result:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..adapters.known import Known
-from ..diagnose.edits import flattened
+from ..diagnose.edits import as_plain_as, flattened
 from ..diagnose.evidence import explains, probes
 from ..diagnose.guesses import Guess, wrong_row
 from ..diagnose.investigate import Diagnosis
@@ -38,9 +38,25 @@ class Triage:
         entries = [entry for entry in self.known if entry.kind is failure.kind]
         accepted = [entry for entry in entries if isinstance(entry, AcceptedFault)]
         for entry in entries:
-            if entry.matches(case) and self._looks_alike(entry, case, outcome):
+            if (
+                entry.matches(case)
+                and self._looks_alike(entry, case, outcome)
+                and not self._needs_more_than(entry, case, failure)
+            ):
                 return entry
         return next((each for each in accepted if self._comes_down_to(each, case, failure)), None)
+
+    def _needs_more_than(self, entry: Known, case: Case, failure: Failure) -> bool:
+        """Whether the same terms pass when they are laid out as plainly as the entry's witness.
+
+        The failure then depends on a shape or layout that the accepted fault does not.
+        """
+        if not isinstance(entry, AcceptedFault) or entry.guess or failure.kind is not Kind.VALUE:
+            return False
+        for plain in as_plain_as(entry.witness.case, case, wrong_row(case, failure, self._rules)):
+            if self._rules.allows(plain) and entry.matches(plain):
+                return self._runner.run(plain, self._rules).verdict.failure is None
+        return False
 
     def _looks_alike(self, entry: Known, case: Case, outcome: Outcome) -> bool:
         if not isinstance(entry, AcceptedFault):

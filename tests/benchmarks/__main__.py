@@ -9,11 +9,12 @@ import warnings
 import hypothesis
 import numpy as np
 
-from . import accuracy, interfaces, ops, scores, targets
+from . import accepting, accuracy, interfaces, ops, scores, targets
 
 SECTIONS = {
     "targets": targets.run,
     "zoo": scores.run,
+    "accepting": accepting.run,
     "ops": ops.run,
     "shapes": interfaces.shapes,
     "scaling": interfaces.scaling,

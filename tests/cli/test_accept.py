@@ -207,3 +207,20 @@ def test_a_fault_of_an_argument_that_every_call_has_does_not_excuse_every_other(
     assert check("--seed", "9").returncode == 0
     write("kernels.py", source.format(old=old, new="x.size > 500"))
     assert check("--seed", "9").returncode == 1
+
+
+@pytest.mark.parametrize("new", ["x.ndim > 2", "not x.flags.c_contiguous", "keepdims"])
+def test_a_fault_of_the_values_alone_does_not_excuse_one_of_shape_or_layout(new):
+    source = """
+        import numpy as np
+
+        def sum(x, axis=None, keepdims=False):
+            y = np.sum(np.where(x == -1, 0, x), axis, np.int64, keepdims=keepdims)
+            return y + 1 if {} else y
+    """
+    options = "check", "kernels.py", "--dtype", "int8", "--effort", "quick"
+    write("kernels.py", source.format(False))
+    assert cli(*options, "--accept", "--seed", "0").returncode == 0
+    assert cli(*options, "--seed", "9").returncode == 0
+    write("kernels.py", source.format(new))
+    assert cli(*options, "--seed", "9").returncode == 1
