@@ -10,6 +10,7 @@ from oracle.diagnose.evidence import guess_for
 from oracle.diagnose.experiment import Experiment
 from oracle.diagnose.guesses import Guess
 from oracle.diagnose.minimize import BUDGET
+from oracle.diagnose.needs import needs_of
 from oracle.judge import Kind
 from oracle.run.runner import LocalRunner
 from tests.support import error_of, only
@@ -259,3 +260,12 @@ def test_a_mean_that_adds_in_bfloat16_is_not_said_to_add_in_a_wider_type(seed):
     contract = {"values": (-10, 10), "lengths": range(1, 100)}
     finding = only(findings("mean", mean, "bfloat16", seed=seed, contract=contract, effort="quick"))
     assert "the accumulator, or a step on the way, is bfloat16" in finding.looks
+
+
+def test_an_infinity_that_any_smaller_number_could_replace_is_not_said_to_be_needed():
+    target = resolve({"max": lambda x: x[0]})
+    rules = target.rules(oracle.Op.MAX, "float32")
+    experiment = Experiment(LocalRunner(target.adapter), rules, Kind.VALUE, lambda *seen: False)
+    experiment.budget = BUDGET
+    case = oracle.Case("max", np.float32([-np.inf, 1]))
+    assert experiment.fails(case) and needs_of(case, experiment) == []
