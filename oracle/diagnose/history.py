@@ -86,6 +86,8 @@ def depends(
             return _after_a_clean_start(case, history, experiment, wipe)
     experiment.reset = []
     if not all(_same(first, outcome) for outcome in outcomes):
+        if 0 < (seen := _failures_in_tries(case, experiment)) < _TRIES:
+            return _by_luck(seen, experiment)
         experiment.earlier = list(dict.fromkeys([*history.twin(case), *history.last(2)]))
         return Dependence("perhaps earlier calls: the result changes from call to call", False)
     for twin in history.twin(case):
@@ -133,9 +135,17 @@ def _after_a_clean_start(
             if all(experiment.failure(case) for _ in range(6)):
                 return Dependence("an earlier call")
     experiment.reset = experiment.earlier = []
-    seen = sum(experiment.failure(case) is not None for _ in range(_TRIES))
+    seen = _failures_in_tries(case, experiment)
     if not seen:
         experiment.earlier = list(history.recent)
         return Dependence(f"luck or older calls: it did not recur in {_TRIES} tries", False)
+    return _by_luck(seen, experiment)
+
+
+def _failures_in_tries(case: Case, experiment: Experiment) -> int:
+    return sum(experiment.failure(case) is not None for _ in range(_TRIES))
+
+
+def _by_luck(seen: int, experiment: Experiment) -> Dependence:
     experiment.repeats = min(12 * _TRIES // seen, 200)
     return Dependence(f"luck: it failed {seen} of {_TRIES} tries")

@@ -54,6 +54,11 @@ class Diagnosis:
         return (self.failure.kind, what, *sorted(keys))
 
     @property
+    def stands_alone(self) -> bool:
+        """Whether the case shows the fault with no earlier call, if need be by being repeated."""
+        return not self.stateful or (self.calls.repeats > 1 and not self.calls.earlier)
+
+    @property
     def conditions(self) -> Conditions:
         return conditions_of(self.needs)
 

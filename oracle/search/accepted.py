@@ -15,7 +15,7 @@ from ..adapters import Target
 from ..adapters.known import Known
 from ..diagnose.conditions import Conditions
 from ..diagnose.guesses import Guess
-from ..diagnose.investigate import Diagnosis
+from ..diagnose.investigate import REPEATS, Diagnosis
 from ..errors import UsageError
 from ..files import cases, documents
 from ..judge import Failure, Kind, Want
@@ -67,6 +67,9 @@ class AcceptedFault(Known):
         needs = "; ".join(need.text for need in found.needs)
         when = found.conditions if general else found.narrowed or found.conditions
         unconditional = found.conditions == Conditions()
+        witness = found.calls
+        if witness.repeats > 1:  # a race may show less often on another day, and is not stale then
+            witness = witness._replace(repeats=max(witness.repeats, REPEATS))
         record = Record(
             target=target,
             function=function,
@@ -77,7 +80,7 @@ class AcceptedFault(Known):
             looks=general.text if general else "",
             result=sort_of(found.failure) if not general and unconditional else "",
             when=when,
-            witness=cases.encoded(found.calls),
+            witness=cases.encoded(witness),
         )
         entry = cls(record)
         entry.guess = general

@@ -157,7 +157,7 @@ class Recorder:
         if self.options.minimize:
             found = self._investigated(found, outcome)
         self.runner.forget()
-        if self.options.accepting and not found.stateful and CUT_SHORT not in found.notes:
+        if self.options.accepting and found.stands_alone and CUT_SHORT not in found.notes:
             self._accept(found)
             return
         if self._triage.worsens(found) or not self._triage.repeats(found):

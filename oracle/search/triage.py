@@ -53,6 +53,8 @@ class Triage:
         """
         if not isinstance(entry, AcceptedFault) or entry.guess or failure.kind is not Kind.VALUE:
             return False
+        if entry.witness.repeats > 1:  # then one pass shows nothing
+            return False
         for plain in as_plain_as(entry.witness.case, case, wrong_row(case, failure, self._rules)):
             if self._rules.allows(plain) and entry.matches(plain):
                 return self._runner.run(plain, self._rules).verdict.failure is None

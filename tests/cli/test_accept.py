@@ -224,3 +224,22 @@ def test_a_fault_of_the_values_alone_does_not_excuse_one_of_shape_or_layout(new)
     assert cli(*options, "--seed", "9").returncode == 0
     write("kernels.py", source.format(new))
     assert cli(*options, "--seed", "9").returncode == 1
+
+
+def test_a_fault_that_shows_by_luck_is_accepted_too():
+    source = """
+        import random
+
+        import numpy as np
+
+        luck = random.Random(0)
+
+        def sum(x, axis=None):
+            return np.sum(x, axis) + np.int64((x.size > 500 and luck.random() < 0.3) or {})
+    """
+    options = "check", "kernels.py", "--dtype", "int8", "--effort", "quick"
+    write("kernels.py", source.format(False))
+    assert cli(*options, "--accept", "--seed", "0").returncode == 0
+    assert [cli(*options, "--seed", seed).returncode for seed in (8, 9)] == [0, 0]
+    write("kernels.py", source.format("x.size == 3"))
+    assert cli(*options, "--seed", "9").returncode == 1

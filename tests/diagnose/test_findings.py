@@ -1,5 +1,7 @@
 """Findings are minimal, and their diagnoses say what experiments showed."""
 
+import itertools
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -269,3 +271,13 @@ def test_an_infinity_that_any_smaller_number_could_replace_is_not_said_to_be_nee
     experiment.budget = BUDGET
     case = oracle.Case("max", np.float32([-np.inf, 1]))
     assert experiment.fails(case) and needs_of(case, experiment) == []
+
+
+def test_a_race_that_spoils_most_calls_in_different_ways_is_put_down_to_luck():
+    errors = itertools.cycle(range(10))
+
+    def total(x):
+        return x.sum() + (next(errors) if x.size > 500 else 0)
+
+    finding = only(oracle.check({"sum": total}, dtypes="int8", seed=1, fail_fast=True).findings)
+    assert finding.case.x.size == 501 and finding.needs[-1] == "luck: it failed 36 of 40 tries"
