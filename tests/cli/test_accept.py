@@ -197,6 +197,7 @@ VECDOT = """
     ],
     ids=["param", "alias", "layout"],
 )
+@pytest.mark.sampled(3)
 def test_a_fault_of_an_argument_that_every_call_has_does_not_excuse_every_other(
     source, old, condition
 ):
@@ -210,6 +211,7 @@ def test_a_fault_of_an_argument_that_every_call_has_does_not_excuse_every_other(
 
 
 @pytest.mark.parametrize("new", ["x.ndim > 2", "not x.flags.c_contiguous", "keepdims"])
+@pytest.mark.sampled(3)
 def test_a_fault_of_the_values_alone_does_not_excuse_one_of_shape_or_layout(new):
     source = """
         import numpy as np
