@@ -68,7 +68,7 @@ class Recorder:
         self.planned: Callable[[], Iterable[Pending]] = list  # the sweep under way, from its start
         self._pace = runner if isinstance(runner, PacedRunner) else None
         self._triage, self.history = Triage(runner, rules), History()
-        self._newly_accepted: dict[tuple[str, ...], AcceptedFault] = {}
+        self._newly_accepted: dict[tuple[object, ...], AcceptedFault] = {}
         self.investigations = 0
 
     def skips(self, case: Case) -> bool:
@@ -190,7 +190,10 @@ class Recorder:
     def _accept(self, found: Diagnosis) -> None:
         """One entry for each cause, whose conditions widen to cover each form that it takes."""
         entry = AcceptedFault.of(found, self.target.name, self.check.function)
-        key = (*found.cause, entry.record.looks, entry.record.result)
+        case = found.calls.case
+        # Without a guess, an entry excuses only what fails with no more axes than its witness has.
+        form = () if entry.guess else (case.x.ndim, len(case.axes))
+        key = (*found.cause, entry.record.looks, entry.record.result, *form)
         if (earlier := self._newly_accepted.setdefault(key, entry)) is entry:
             self._know(entry)
             self.result.accepted.append(entry.record)

@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 
 import oracle
+from tests.benchmarks.accepting import accept, fails
 from tests.support import cli, only, python, write
+from tests.zoo import FAULTY
 
 FILE = Path("oracle-known.json")
 OPTIONS = "--dtype", "float32", "--effort", "quick"
@@ -245,3 +247,10 @@ def test_a_fault_that_shows_by_luck_is_accepted_too():
     assert [cli(*options, "--seed", seed).returncode for seed in (8, 9)] == [0, 0]
     write("kernels.py", source.format("x.size == 3"))
     assert cli(*options, "--seed", "9").returncode == 1
+
+
+def test_a_fault_that_takes_another_form_with_more_axes_is_accepted_in_both():
+    name = "square_input_matches_the_wrong_axis_by_extent"
+    [specimen] = [each for each in FAULTY if each.name == name]
+    function = specimen.build(0)
+    assert not fails(specimen, function, accept(specimen, function), seed=11)
