@@ -51,8 +51,8 @@ def as_plain_as(model: Case, case: Case, output: int) -> Iterator[Case]:
     A vector holds the terms of that one output.
     """
     plain = case.replace(keepdims=False) if case.keepdims and not model.keepdims else case
-    if _plainly_laid_out(model):
-        if not _plainly_laid_out(case):
+    if model.is_plainly_laid_out:
+        if not case.is_plainly_laid_out:
             plain = plain.replace(layout=PLAIN, layouts=dict.fromkeys(case.layouts, PLAIN))
         rows = partial(to_rows, axes=case.axes)
         if case.x.size and case.x.ndim > model.x.ndim and len(model.axes) == 1:
@@ -62,10 +62,6 @@ def as_plain_as(model: Case, case: Case, output: int) -> Iterator[Case]:
                 yield plain.edited(lambda x: np.moveaxis(rows(x), 1, *model.axes), axis=model.axis)
     if plain is not case:
         yield plain
-
-
-def _plainly_laid_out(case: Case) -> bool:
-    return all(layout.is_plain for layout in (case.layout, *case.layouts.values()))
 
 
 def without_axis(case: Case, gone: int) -> Case:

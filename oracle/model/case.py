@@ -149,6 +149,11 @@ class Case:
         """The names of the options that this call adds."""
         return tuple([name for name in self.arguments if name in self.op.options])
 
+    @property
+    def is_plainly_laid_out(self) -> bool:
+        """Whether `x` and every operand have the plain layout."""
+        return all(layout.is_plain for layout in (self.layout, *self.layouts.values()))
+
     def departs_from_default(self, name: str) -> bool:
         """Whether this call gives the param of that name a value other than its default."""
         return name in self.op.params and self.arguments[name] != self.op.params[name].default

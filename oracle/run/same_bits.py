@@ -6,7 +6,6 @@ import numpy as np
 
 from ..arrays.dtypes import Array, bits_of, is_float
 from ..arrays.formatting import number
-from ..arrays.layout import PLAIN
 from ..judge.failures import BatchesDiffer, RunsDiffer
 from ..model.case import Case
 from ..model.rows import Rows
@@ -42,7 +41,7 @@ class BatchWatcher:
         form_before, rows_before, results_before = self._form, self._rows, self._results
         self._form, self._rows, form = (), {}, case.op.form
         batched = len(case.axes) < case.x.ndim and case.outputs <= _MOST_ROWS and form.independent
-        plain = all(layout == PLAIN for layout in (case.layout, *case.layouts.values()))
+        plain = case.is_plainly_laid_out
         if not (batched and plain and output.size) or case.upstream is not None:
             return None
         rows, results = Rows.of(case), form.to_rows(output, case).copy()
