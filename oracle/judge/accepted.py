@@ -123,7 +123,7 @@ def union(*masks: Array | None) -> Array | None:
 
 
 def _count(mask: Array | None) -> int:
-    return 0 if mask is None else int(np.count_nonzero(mask))
+    return 0 if mask is None else int(np.count_nonzero(mask.astype(bool, copy=False)))
 
 
 @dataclass(frozen=True)

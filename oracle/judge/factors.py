@@ -102,9 +102,13 @@ def _measure(precision: int, tile: Array) -> Factors:
         fractions, exponent = _normalized(tile)
     rough = count(bits_of(fractions) << np.uint64(12) != 0)
     odd = _odd_part(fractions, rough, precision)
-    compensate = precision == 53 and np.maximum.reduce(odd) >= 2.0**53
     up, down = 0.5 * (signed + size), 0.5 * (signed - size)
-    product = _shrink(fractions, exponent, compensate)
+    product: Measures
+    if precision < 53 and tile.shape[1] < _SAFE_OCTAVES:  # too few fractions to underflow
+        product = exponent, np.zeros(len(tile)), np.multiply.reduce(fractions, 1, keepdims=True)
+    else:
+        compensate = precision == 53 and np.maximum.reduce(odd) >= 2.0**53
+        product = _shrink(fractions, exponent, compensate)
     return Factors(special, odd, active, rising, rough, up, down, *product)
 
 

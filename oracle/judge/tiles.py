@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays.dtypes import Array, bits_of, is_float
 
 TILE = 1 << 15
-"""Elements in a piece. A count within one piece fits 16 bits."""
+"""Elements in a piece."""
 
 Measures = Sequence[Array]
 
@@ -22,7 +22,8 @@ def total(tile: Array) -> Array:
 
 
 def count(mask: Array) -> Array:
-    counts: Array = np.add.reduce(mask.view(np.uint8), 1, np.uint16)
+    narrowest = np.min_scalar_type(mask.shape[1])
+    counts: Array = np.add.reduce(mask.view(np.uint8), 1, narrowest)
     return counts.astype(np.float64)
 
 

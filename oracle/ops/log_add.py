@@ -50,7 +50,7 @@ _GRID = 2.0**-24  # on which any number of weights up to 1 add up exactly
 
 def _weights(tile: Array, peak: Array) -> Measures:
     gaps = tile - peak[:, None]
-    np.maximum(gaps, _FAINTEST, out=gaps)
+    gaps.clip(_FAINTEST, 0, out=gaps)
     return count(tile != -np.inf), total(np.exp(gaps, out=gaps))
 
 
@@ -79,7 +79,8 @@ def _around(
         _sharpen(a, rows, peak, m, error, rules)
     if rules.flushes:
         a.radius += 2 * rules.floor * finite
-    a.undecided = a.radius > 0.5 * np.maximum(size, 1)
+    if (wide := a.radius > 0.5).any():
+        a.undecided = wide & (a.radius > 0.5 * size)
     if rules.narrowing or 2 * m.max() > working.largest:
         # The sum of the weights can overflow, and so can a term on its way in.
         a.plus_inf = finite & ((2 * m > working.largest) | (peak > working.largest))
