@@ -21,6 +21,8 @@ from functools import cache
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
+import psutil
+
 from ..adapters import Target
 from ..errors import UsageError
 from ..judge import Failure
@@ -29,6 +31,7 @@ from ..judge.failures import PACKAGE, Crashed, TimedOut
 _LOG = "stderr"
 _SAFE_PATH, _ONLY_TO_START = "PYTHONSAFEPATH", "oracle"
 _START_LIMIT = 300.0  # seconds for importing the target
+_SMALL, _MOST_GROWTH = 300 << 20, 100 << 20  # bytes of resident memory
 
 
 class GoneError(Exception):
@@ -102,6 +105,7 @@ class Process:
             self._process.start()
         far_end.close()
         self.ready = False
+        self._first_size: int | None = None
 
     def await_start(self) -> None:
         if not self.ready:
@@ -139,6 +143,18 @@ class Process:
             return self.pipe.poll(wait) or not self._process.is_alive()
         except OSError:  # on Windows, once the far end is closed
             return True
+
+    def has_grown(self) -> bool:
+        """Whether it holds much more memory than after its first job, as a JIT's cache makes it.
+
+        The first job is the measure because a device's libraries load at the first call.
+        """
+        try:
+            size: int = psutil.Process(self._process.pid).memory_info().rss
+        except psutil.Error:  # it has just died
+            return False
+        self._first_size = self._first_size or size
+        return size > max(_SMALL, self._first_size + _MOST_GROWTH)
 
     def hung(self, seconds: float) -> GoneError:
         self.close()

@@ -196,7 +196,7 @@ class Workers:
                         yield message
                     if not isinstance(message, Draft | Finding | None):
                         del busy[process]
-                        if message.may_spoil_its_process:
+                        if message.may_spoil_its_process or process.has_grown():
                             self._processes.remove(process)
                             process.close()
         finally:

@@ -110,6 +110,28 @@ def test_the_call_that_filled_a_cache_is_found(name):
     assert cli("replay", "mymodule", finding["case_file"], env=environment).returncode == 1
 
 
+@pytest.mark.parametrize(("megabytes", "workers"), [((300, 0, 0), 1), ((0, 300, 0), 2)])
+def test_a_worker_is_replaced_if_it_grows_after_its_first_check(megabytes, workers):
+    write(
+        "mymodule.py",
+        f"""
+        import os
+        import numpy as np
+
+        sizes, kernels = dict(zip(("int8", "int16", "int32"), {megabytes})), {{}}
+
+        def max(x, axis=None, keepdims=False):
+            if x.dtype not in kernels:
+                kernels[x.dtype] = np.ones(sizes[x.dtype.name] << 20, np.uint8)
+                open(f"{{os.getpid()}}.pid", "w").close()
+            return np.max(x, axis=axis, keepdims=keepdims)
+    """,
+    )
+    dtypes = "--dtype", "int8", "--dtype", "int16", "--dtype", "int32"
+    assert cli("check", "mymodule", *dtypes, "--effort", "quick", "--jobs", 1).returncode == 0
+    assert len(list(Path().glob("*.pid"))) == workers
+
+
 def eventually(condition):
     deadline = time.monotonic() + 120
     while not condition():
