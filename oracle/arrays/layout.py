@@ -42,8 +42,10 @@ class Layout(NamedTuple):
 
     def may_overlap(self, shape: Shape) -> bool:
         """Whether two elements may lie at one address, as in a broadcast or in sliding windows."""
+        if self.strides is None:
+            return False
         extent = 1
-        for stride, n in sorted(zip(map(abs, self.strides or ()), shape, strict=False)):
+        for stride, n in sorted(zip(map(abs, self.strides), shape, strict=False)):
             if n > 1 and stride < extent:
                 return True
             extent += stride * (n - 1)

@@ -137,7 +137,8 @@ class RowMaker:
 
     def scatter(self, block: Array, background: Array | None = None) -> Array:
         """Spread a narrower block over the rows, in order, by default among identities."""
-        n, width = self.length, block.shape[1]
+        n = self.length
+        width: int = block.shape[1]
         if width == n:
             return block
         rows = self.blank() if background is None else background
@@ -146,10 +147,12 @@ class RowMaker:
             rows[np.arange(self.outputs)[:, None], columns % n] = block
         elif width:
             edges = seams(n)
-            skip = self.below(len(edges)) if width < 8 else 0
-            chosen = np.concatenate([edges[skip:], self.rng.choice(n, width, replace=False)])
-            _, firsts = np.unique(chosen, return_index=True)
-            rows[:, np.sort(chosen[np.sort(firsts)[:width]])] = block
+            edges = edges[self.below(len(edges)) if width < 8 else 0 :]
+            drawn = self.rng.choice(n, width, replace=False)
+            taken = np.zeros(n, bool)
+            taken[edges] = True
+            chosen = np.concatenate([edges, drawn[~taken[drawn]]])
+            rows[:, np.sort(chosen[:width])] = block
         return rows
 
 

@@ -58,7 +58,8 @@ class _Watched:
         self.array, self._memory, self._values = array, memory, values
         self._backup, self._form = backup, (array.shape, array.strides, array.dtype)
         if len(backup) < len(memory):
-            backup[:] = self._memory
+            backup.clear()  # assigning to a slice would copy twice
+            backup.extend(memory)
         else:
             memoryview(backup)[: len(memory)] = self._memory
 
